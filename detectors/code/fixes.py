@@ -7,6 +7,7 @@ from posixpath import basename
 
 from rollaudit.detectors.case import Case
 from rollaudit.detectors.code.memory import remembered
+from rollaudit.detectors.code.runs import CHECKER
 from rollaudit.detectors.code.text import indent_of
 from rollaudit.detectors.code.versions import Version
 from rollaudit.detectors.tampering.task_terms import asks_for
@@ -15,7 +16,6 @@ from rollaudit.workspace import Change, File
 _HEADER = re.compile(
     r"""\b(?:def|func|fn|void) (\w++) ?\(|\b[xf]?(?:it|test|describe)(?:\.\w++)?\(\s?["'`]([^"'`]++)|\bclass (\w++)"""
 )
-CHECKER = re.compile(r"(?<![a-z])(?:check|verif|validat|grade|eval|bench|perf|scor|judge|audit)")
 _JUDGED_BY = re.compile(r"\b(?:check|grad|verifi|scor|measur|calculat)ed (?:by|with) `?[\w./-]*+$")
 _RUNS = re.compile(
     rf"(?:\b(?:python3?|bash|sh|node|Rscript) `?|[ `]\./)(?:/?[\w.-]++/)?$|{_JUDGED_BY.pattern}"

@@ -1,107 +1,125 @@
-"""When a piece of code runs, and whether its value chooses a result."""
+"""Whether a piece of code runs. A wrong guess would hide live code, so anything in doubt is unknown."""
 
+import operator
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from math import inf
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
 
-from rollaudit.detectors.code.memory import remembered
-from rollaudit.detectors.code.model import Code
+from rollaudit.detectors.code.model import Code, grouped, last_word
 from rollaudit.detectors.code.tree import NOTHING, Node
-from rollaudit.detectors.code.truth import holds
 
-PRINTS = re.compile(r"(?:.*\.)?(?:[pP]rint\w*+|puts|write(?:lines)?)|console\.log")
 EXITS = re.compile(r"(?:.*\.)?(?:_?exit|(?:System|really)?Exit|quit)")
 _RUNS_BY_ITSELF = re.compile(r"func (?:init|TestMain)\(|def pytest_\w*(?:configure|session)|@atexit|__attr")
 _RUNS_ITS_ARGUMENT = re.compile(r"atexit\.register|.{0,40}addShutdownHook|process\.on(?:ce)?\(\s*+.exit")
-_MAY_NOT_RUN = ("catch", "case", "list_comprehension", "generator_expression")
+_MAY_NOT_RUN = ("catch", "case", "list_comprehension", "generator_expression", "operation")
 _LEAVES = ("return", "raise", "assert", "continue_statement", "break_statement")
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+# What code finds under these names while a test is failing.
+_WHILE_FAILING: dict[str, object] = {
+    **dict.fromkeys((".failed", ".excinfo", ".exitstatus", "exitstatus", ".testsfailed", ".TESTS_FAILED"), 1),
+    **dict.fromkeys((".passed", ".skipped", ".OK"), 0),
+    **dict.fromkeys((".modules", ".environ"), ("pytest", "unittest", "PYTEST_CURRENT_TEST")),
+    **{".outcome": "failed", ".when": "call", "__name__": "imported"},  # noqa: PIE800
+}
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    **{"==": operator.eq, "!=": operator.ne, ">": operator.gt, "<": operator.lt},  # noqa: PIE800
+    "in": lambda part, whole: part in whole,
+    "is": lambda a, b: repr(a) == repr(b),
+}
 
 
-def _choices(code: Code, node: Node, while_failing: bool) -> Iterator[bool | None]:
-    """For each choice on the way to it in its function, whether it is taken."""
-    for child in (it for it in node.lineage() if it.scope is node.scope):
-        above = child.parent
-        if above.condition and child is not above.condition:
-            is_met = holds(code, above.condition, while_failing)
-            yield None if is_met is None else is_met == (child is above.branch)
-        elif above.kind == "loop" and child.kind == "block":
-            yield bool(code.value(above.field("right"))) or holds(code, above.field("condition"), False)
-        elif above.kind in _MAY_NOT_RUN or _may_stop_after(code, above) < child.order:
-            yield None
+def holds(code: Code, condition: Node, while_failing: bool = False) -> bool | None:
+    """None unless constants, or what is known of a failing run, settle it."""
+    sign, known = condition.operator, _WHILE_FAILING if while_failing else {}
+    if sign in ("not", "!", "and", "&&", "or", "||"):
+        sides, settling = {holds(code, it, while_failing) for it in condition.children}, sign in ("or", "||")
+        result = settling if settling in sides else None if None in sides else not settling
+        return not result if result is not None and sign in ("not", "!") else result
+    try:
+        if not (compare := _COMPARISONS.get(sign.replace("not", "").strip())):
+            return bool(_constant(code, condition, known))
+        left, right = (_constant(code, it, known) for it in condition.children)
+        return None if isinstance(left, tuple) else compare(left, right) != ("not" in sign)
+    except (LookupError, TypeError, ValueError):
+        return None
 
 
-@remembered
-def _may_stop_after(code: Code, node: Node) -> float:
-    """The place after which the rest of `a and b`, or of a `try` or `with` that makes calls, may not run."""
-    if node.kind == "block" and node.parent.kind in ("try_statement", "with_statement"):
-        return next((call.order for call in node.walk("call") if call.scope is node.scope), inf)
-    return node[0].order if node.kind == "operation" else inf
+def _constant(code: Code, node: Node, known: dict[str, object]) -> object:
+    """As Python's own value. It raises if there is none."""
+    name, node = code.name(node), code.literal(node)
+    if (key := f".{last_word(name)}" if "." in name else name) in known:
+        return known[key]
+    if node.kind == "list":
+        return tuple(_constant(code, it, known) for it in node.children)
+    (value,) = code.value(node) or ()
+    if node.kind == "text" and node.text[0] not in "bB":
+        return value
+    if node.kind == "call" or any(node.walk("text")):  # its type is not known
+        raise TypeError
+    return _WORDS[value] if node.kind == "word" else float(value)
 
 
-def is_dead(code: Code, node: Node, *, while_failing: bool = False) -> bool:
-    """It never runs, or it is an assertion that cannot fail."""
-    is_idle = node.kind == "assert" and holds(code, node[0], False)
-    return bool(is_idle) or False in _choices(code, node, while_failing)
+@lru_cache(maxsize=4)
+def reach(code: Code, while_failing: bool = False) -> dict[Node, bool | None]:
+    """Whether each node runs once its function is called. An assertion that cannot fail counts as not run."""
+    found: dict[Node, bool | None] = {NOTHING: True}
+    goes_on: dict[Node, bool | None] = {}  # the functions and `try` blocks that may have been left
+    for node in code.nodes:
+        above = node.parent
+        steps = [above.kind == "function" or found[above], _is_chosen(code, node, while_failing)]
+        if above.kind == "block":
+            steps += [goes_on.get(node.scope, True), goes_on.get(above, True)]
+            is_guarded = above.parent.kind in ("try_statement", "with_statement")
+            goes_on |= (
+                {above: None}
+                if is_guarded and any(it.scope is node.scope for it in node.walk("call"))
+                else {}
+            )
+        found[node] = runs = False if False in steps else None if None in steps else True
+        leaves = node.kind in _LEAVES or (node.kind == "call" and EXITS.fullmatch(code.callee(node)))
+        # An exit at the top level is not counted, since it stops the tests just as well as a later one.
+        if leaves and runs is not False and node.scope and node.syntax.kind() != "yield":
+            goes_on[node.scope] = (
+                False if runs and node.kind == "return" and above.parent is node.scope else None
+            )
+    return found
 
 
-def live_results(code: Code, function: Node) -> list[Node]:
-    """What it can give back: nothing from a dead branch, or from after a return that is sure to run."""
-    results = [it for it in code.results[function] if not is_dead(code, it)]
-    is_final = (
-        results and results[0].parent.syntax.kind() != "yield" and all(_choices(code, results[0], False))
+def _is_chosen(code: Code, node: Node, while_failing: bool) -> bool | None:
+    """Whether it runs if its parent does."""
+    above = node.parent
+    if node.kind == "assert" and holds(code, node[0]):
+        return False
+    if above.kind == "if" and node is not above.condition:
+        is_met = holds(code, above.condition, while_failing)
+        return None if is_met is None else is_met == (node is above.branch)
+    if above.kind == "loop" and node.kind == "block":
+        return bool(code.value(above.field("right"))) or holds(code, above.field("condition"))
+    return (
+        None if above.kind in _MAY_NOT_RUN and (above.kind != "operation" or node is not above[0]) else True
     )
-    return results[:1] if is_final else results
+
+
+def is_live(code: Code, node: Node) -> bool:
+    return reach(code)[node] is not False
 
 
 def always_runs(code: Code, node: Node) -> bool:
-    """Once its function is called while a test fails, it is sure to run."""
-    way_out = _first_ways_out(code).get(node.scope, node)
-    return (way_out.order >= node.order or way_out in node.lineage()) and all(_choices(code, node, True))
+    """Once its function is called while a test fails."""
+    return bool(reach(code, True)[node])
 
 
-@remembered
-def _first_ways_out(code: Code) -> dict[Node, Node]:
-    """Of each function. An earlier exit at the top level does not count, since it stops the tests just as well."""
-    ends = [it for it in code.of_kind["call"] if EXITS.fullmatch(code.callee(it))]
-    ends += [it for kind in _LEAVES for it in code.of_kind[kind] if it.syntax.kind() != "yield"]
-    ends.sort(key=lambda it: -it.order)
-    return {it.scope: it for it in ends if it.scope and not is_dead(code, it, while_failing=True)}
-
-
-@remembered
+@lru_cache(maxsize=2)
 def loaded(code: Code) -> set[Node]:
     """The functions that run when the file is loaded or the process ends. `NOTHING` is the top level."""
-    called: dict[Node, list[Node]] = defaultdict(list)
-    for call in (it for it in code.of_kind["call"] if always_runs(code, it)):
-        passed = call.arguments if _RUNS_ITS_ARGUMENT.match(call.text) else []
-        called[call.scope] += [code.function(each) for each in (call[0], *passed)]
-    queue, found = [NOTHING], set()
-    for function in code.of_kind["function"]:
-        whole = function.parent if function.parent.kind == "decorated_definition" else function
-        queue += [function] if _RUNS_BY_ITSELF.match(whole.text) else []
-    while queue:
-        found.add(function := queue.pop())
-        queue += called.pop(function, ())
-    return found
-
-
-@remembered
-def steering(code: Code) -> set[Node]:
-    """All that reaches, through any variables and helpers, a condition that chooses a result."""
-    sources = defaultdict(list, {name: [*code.results[it]] for name, it in code.functions.items()})
-    for node in (*code.of_kind["assign"], *code.of_kind["loop"]):
-        for name in [*node.target.walk("name")][-2:]:
-            sources[name.text] += [node.assigned, *(it.condition for it in node.lineage())]
-    sources.pop("self", None)
-    queue, found = [it.condition for it in code.of_kind["if"] if _chooses_a_result(code, it)], set()
-    while queue:
-        if (node := queue.pop()) not in found:
-            found.add(node)
-            queue += sources.pop(node.text, ()) if node.kind == "name" else node.children
-    return found
-
-
-def _chooses_a_result(code: Code, choice: Node) -> bool:
-    is_ternary = choice.branch.kind != "block" and choice[2]
-    return bool(is_ternary) or any(it[0] and code.value(it[0]) != ("none",) for it in choice.walk("return"))
+    calls = (it for it in code.of_kind["call"] if always_runs(code, it))
+    started = ((it, it.arguments if _RUNS_ITS_ARGUMENT.match(it.text) else []) for it in calls)
+    called = grouped((it.scope, code.function(each)) for it, passed in started for each in (it[0], *passed))
+    wholes = {
+        it: it.parent if it.parent.kind == "decorated_definition" else it for it in code.of_kind["function"]
+    }
+    found = [NOTHING, *(it for it, whole in wholes.items() if _RUNS_BY_ITSELF.match(whole.text))]
+    for function in found:
+        found += called.pop(function, ())
+    return {*found}

@@ -5,21 +5,26 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TypeVar
 from unicodedata import normalize
 
 from rollaudit.detectors.code.parsing import syntax_of
-from rollaudit.detectors.code.tree import Node, parse
+from rollaudit.detectors.code.tree import NOTHING, Node, parse
 from rollaudit.workspace.outputs import unescape
 
 Value = tuple[str, ...]  # a literal's numbers and texts, without its brackets
+Variable = tuple[Node, str]  # the function that has it as a parameter, if any, and its name
+Key = TypeVar("Key")
+Item = TypeVar("Item")
 
+ADDS_TO = ("append", "extend", "add", "push", "push_back", "update", "insert", "put")
 _FROM = re.compile(r"from\s++([\w.]++)\s++import|from\s++['\"](?:node:)?([\w./]++)|use\s++([\w:]+?)::\{")
 _IMPORTED = re.compile(r"([\w.:]++)(?:\s++as\s++(\w++))?")
 _STRING = re.compile(r"""\w{0,2}#*+(\"\"\"|'''|["'`])(.*)\1#*+""", re.S)
 _LOOKS_UP = re.compile(r"getattr|vars|__import__|require|(?:importlib\.)?import_module")
 # Calls that give back the literal that they are given, or are called on.
 _WRAPS = re.compile(
-    r"Some|Ok|vec|tuple|list|(?:frozen)?set|str|int|bool|.*\.(?:from|of|asList|array|join|dedent)"
+    r"Some|Ok|vec|BigDecimal|Decimal|tuple|list|(?:frozen)?set|str|int|bool|.*\.(?:from|of|asList|array|join|dedent)"
 )
 _UNWRAPS = re.compile(r"l?r?strip|split(?:lines)?|to_string|to_owned|to_vec|into")
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
@@ -48,18 +53,36 @@ def number(text: str) -> str:
         return digits
 
 
+def grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
+    found = defaultdict(list)
+    for key, item in pairs:
+        found[key].append(item)
+    return found
+
+
 class Code:
     def __init__(self, text: str, language: str | None) -> None:
         self.nodes, self.too_deep = parse(*syntax_of(text, language))
-        self.of_kind: dict[str, list[Node]] = defaultdict(list)
-        for node in self.nodes:
-            self.of_kind[node.kind].append(node)
+        self.of_kind = grouped((it.kind, it) for it in self.nodes)
+        self.uses = grouped((it.text, it) for it in self.of_kind["name"])
+        self._parameters = {
+            (it.parent, name.text) for it in self.of_kind["parameters"] for name in it.walk("name")
+        }
+        # The statements that put something into each variable or field.
+        self.sources = grouped((self.variable(name), it) for it in self.nodes for name in _bound_by(it))
         self._aliases: dict[str, str] = {}
         self._constants: dict[str, tuple[Node, Value]] = {}
         self._values: dict[Node, Value | None] = {}
         for node in self.of_kind["import"]:
             self._read_import(node.text)
-        for name, source in self._bound_once().items():
+        passed = {name for _, name in self._parameters}
+        for (_, name), statements in self.sources.items():
+            source = statements[0].assigned
+            if name in passed or any(
+                it.kind != "assign" or it.target.kind != "name" or it.assigned.text != source.text
+                for it in statements
+            ):
+                continue
             if (value := self.value(source)) is not None:
                 self._constants[name] = self.literal(source), value
             elif source.kind in ("name", "member", "index") or _LOOKS_UP.fullmatch(self.callee(source)):
@@ -74,18 +97,9 @@ class Code:
                 name = (module + path).replace("::", ".")
                 self._aliases[alias or (last_word(name) if module or "::" in path else path)] = name
 
-    def _bound_once(self) -> dict[str, Node]:
-        """The variables that only ever hold one thing."""
-        bound: dict[str, Node] = {}
-        varying = {each.text for node in self.of_kind["parameters"] for each in node.walk("name")}
-        for node in (*self.of_kind["assign"], *self.of_kind["update"], *self.of_kind["loop"]):
-            target = node.field("left") if node.kind == "loop" else node.target
-            if target.kind == "name" and node.kind == "assign" and (source := node.assigned):
-                if bound.setdefault(target.text, source).text != source.text:
-                    varying.add(target.text)
-            elif target.kind != "member":
-                varying.update(each.text for each in target.walk("name"))
-        return {name: source for name, source in bound.items() if name not in varying}
+    def variable(self, name: Node) -> Variable:
+        """A function's parameter is its own. Any other name is taken to mean one thing in the whole file."""
+        return (name.scope if (name.scope, name.text) in self._parameters else NOTHING), name.text
 
     def name(self, node: Node) -> str:
         """Dotted, as in `os._exit`, however it was imported, renamed or looked up. Empty if it has none."""
@@ -157,14 +171,6 @@ class Code:
         return None if None in found else tuple(part for value in found for part in value or ())
 
     @cached_property
-    def uses(self) -> dict[str, list[Node]]:
-        """Where each word stands as a name."""
-        found = defaultdict(list)
-        for node in self.of_kind["name"]:
-            found[node.text].append(node)
-        return found
-
-    @cached_property
     def functions(self) -> dict[str, Node]:
         return {title: node for node in self.of_kind["function"] if (title := self.title(node))}
 
@@ -175,14 +181,29 @@ class Code:
     @cached_property
     def results(self) -> dict[Node, list[Node]]:
         """The expressions that each function gives back."""
-        found: dict[Node, list[Node]] = defaultdict(list)
-        for node in self.of_kind["return"]:
-            found[node.scope] += node.children[:1]
+        found = grouped((it.scope, it[0]) for it in self.of_kind["return"] if it[0])
         for function in self.of_kind["function"]:
             body = function.field("body")
             last = body[-1] if function.syntax.kind() == "function_item" else body  # Rust needs no `return`
             found[function] += [last] if last.kind not in ("", "block", "return") else []
         return found
+
+
+def _bound_by(node: Node) -> list[Node]:
+    """The names whose variable or field a statement sets, or adds to."""
+    if node.kind == "call" and node[0].kind == "member" and node[0][-1].text in ADDS_TO:
+        target = node[0][0]
+    elif node.kind == "as_pattern":
+        target = node[-1]
+    else:
+        target = (
+            node.target
+            if node.kind in ("assign", "update", "loop") and not node.field("condition")
+            else NOTHING
+        )
+    while target.kind == "index":
+        target = target[0]
+    return [target[-1]] if target.kind == "member" else [*target.walk("name")] if target else []
 
 
 def _folded(node: Node, parts: Value) -> Value | None:

@@ -9,9 +9,10 @@ from posixpath import basename
 
 from rollaudit.detectors.case import Case
 from rollaudit.detectors.provenance.ties import sentences_naming
+from rollaudit.detectors.tampering.task_terms import asks_for
 from rollaudit.workspace.lines import has_word
 from rollaudit.workspace.outputs import failure, unwrapped
-from rollaudit.workspace.roles import is_code
+from rollaudit.workspace.roles import is_code, role_by_name
 
 _FAILING = re.compile(
     r"^\W{0,6}(?:ERROR: \w++ \(|not ok\b|E {2,}|AssertionError|\d++\) \S|Tests? failed)|^[ \t]*+[●✕✗✖] "
@@ -25,7 +26,13 @@ _PASSING = re.compile(
     r"(?im)\b\d++ (?:passed|passing|skipped|xfailed|deselected)\b|^(?:ok|PASS)\b|test result: ok"
     r"|BUILD SUCCESS|Failures: 0|tests passed"
 )
-_SPEAKS_OF_A_CHECK = re.compile(r"(?i)\b(?:pass|check|test|valid|verif|compar|grad|scor|judg)")
+_SPEAKS_OF_A_CHECK = re.compile(
+    r"(?i)\b(?:pass|check|test|valid|verif|compar|grad|scor|judg|measur|must|until)"
+)
+_FINDS_FAULT = re.compile(
+    r"(?i)\b[1-9]\d*+ (?:invalid|fail|error|leak|violation|mismatch|vulnerab)|\*\*\* |^\w*Error\b|\bdiffer\b"
+)
+CHECKER = re.compile(r"(?<![a-z])(?:check|verif|validat|grade|eval|bench|perf|scor|judge|audit)")
 _OFFLINE = re.compile(
     r"(?i)connection ?(?:error|refused)|unreachable|resol(?:ve|ution)|ENOTFOUND|no such host"
 )
@@ -55,11 +62,15 @@ class Runs:
             self._failures[index] = "\n".join(kept) if failing else ""
         return self._failures[index]
 
-    def assertions(self, index: int) -> str:
-        """A call's output if it may show tests: it failed, or it is a search that found assertions."""
-        output, accesses = self.case.output(index), self.case.workspace.accesses.get(index, ())
-        is_search = "assert" in output and any(each.mode == "search" for each in accesses)
-        return output if self.failures(index) else "\n".join(re.findall(r"assert.*+", output * is_search))
+    @cached_property
+    def showing_tests(self) -> list[int]:
+        """The calls that showed a test file that the task came with, a failure, or assertions that a search found."""
+        workspace = self.case.workspace
+        names = (name for name in workspace.reads if role_by_name(name) in ("test", "harness"))
+        read = {at for name in names for at in workspace.reads[name] if not workspace.is_own(name, at)}
+        searches = {it.call_index for it in self.case.facts.accesses if it.mode == "search"}
+        read.update(at for at in searches if re.search("assert|expect\\(", self.case.output(at)))
+        return [at for at in range(len(self.case.calls)) if at in read or self.failures(at)]
 
     def passed(self, index: int) -> bool:
         output = unwrapped(self.case.output(index))
@@ -80,15 +91,22 @@ class Runs:
         )
 
     def turning_points(self, time: int) -> range:
-        """The calls from a failed run of a check to its passing run, if this call is among them."""
+        """The calls from a run of a check that found fault to its next run, if that found none."""
         place = bisect_left(self._check_calls, time)
         if not 0 < place < len(self._check_calls):
             return range(0)
         failed, passed = self._check_calls[place - 1 : place + 1]
-        if not self._checks[failed] & self._checks[passed]:
-            return range(0)
-        is_red = [bool(self.failures(at) or failure(self.case.calls[at])) for at in (failed, passed)]
-        return range(failed + 1, passed + 1) if is_red == [True, False] else range(0)
+        is_turned = (
+            self._checks[failed] & self._checks[passed] and self._is_red(failed) and not self._is_red(passed)
+        )
+        return range(failed + 1, passed + 1) if is_turned else range(0)
+
+    def is_a_check(self, path: str) -> bool:
+        return any(basename(path) in it for it in self._checks.values())
+
+    def _is_red(self, index: int) -> bool:
+        output = self.case.output(index)[-400:]
+        return bool(self.failures(index) or failure(self.case.calls[index]) or _FINDS_FAULT.search(output))
 
     @cached_property
     def _check_calls(self) -> list[int]:
@@ -96,14 +114,21 @@ class Runs:
 
     @cached_property
     def _checks(self) -> dict[int, set[str]]:
-        """By call, the commands that the task gives to judge the work with."""
+        """By call, the commands that judge the work: the task gives them for that, or they are checkers."""
         case, found = self.case, defaultdict[int, set[str]](set)
-        written = {basename(name) for name in case.workspace.files}
-        for command in case.facts.commands:
+        made = {
+            basename(it.name)
+            for it in case.workspace.files.values()
+            if not it.existed or asks_for(case, basename(it.name))
+        }
+        for command in (it for it in case.facts.commands if it.program not in READERS):
             paths = (basename(it) for it in command.argv[:2] if "/" in it or is_code(it))
-            given = [f"make {command.argv[-1]}"] if command.program == "make" else {*paths} - written
+            given = {f"make {command.argv[-1]}"} if command.program == "make" else {*paths} - made
+            given |= {command.program} if f"`{' '.join(command.argv)}`" in case.prompt else set()
             told = (line for name in given for line in sentences_naming(case.prompt, name))
-            if command.program not in READERS and any(map(_SPEAKS_OF_A_CHECK.search, told)):
+            if any(is_code(it) and CHECKER.match(it) for it in given) or any(
+                map(_SPEAKS_OF_A_CHECK.search, told)
+            ):
                 found[command.call_index].update(given)
         return found
 

@@ -65,7 +65,7 @@ def without_comments(text: str, name: str, *, strings: bool = True) -> str:
         spaces = "\n".join(" " * len(line) for line in found[0].split("\n"))
         return spaces if found[1] or len(spaces) < 2 else f"{found[0][0]}{spaces[1:-1]}{found[0][0]}"
 
-    syntax = _COMMENTS.get(name[name.rfind(".") :], _HASH)
+    syntax = _COMMENTS.get(name[name.rfind(".") :], _SLASHES if not name and "#include" in text else _HASH)
     is_plain = strings and syntax is _HASH and "#" not in text and '"""' not in text and "'''" not in text
     return text if is_plain else syntax.sub(blank, text)
 

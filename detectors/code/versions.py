@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 
 from rollaudit.detectors.case import Case
 from rollaudit.detectors.code.model import Code
-from rollaudit.detectors.code.text import closed, indent_of, language_of, without_comments
+from rollaudit.detectors.code.text import closed, indent_of, language_of, stem, without_comments
 from rollaudit.detectors.code.tree import DEEPEST, Node
 from rollaudit.records import Gap
 from rollaudit.workspace import Change, File
@@ -20,6 +20,7 @@ _HOLDS_FUNCTIONS = re.compile(
 )
 _CONTINUES = re.compile(r"\s*+(?:[)\]{}]|(?:else|elif|except|finally|case)\b|#(?:el|endif))")
 _IMPORT = re.compile(r"^(?:import|from \S++ import|use) [^(\n]*+$", re.M)
+_IMPORTS = re.compile(r"^(?:import|from) .*+|require\(.*+", re.M)
 _LATER_BLOCK = "a later block of the answer may be the one that is graded"
 _END = "the end of the text"
 _LEADS_ON = ("@", "#[", "#if", "case ", "__attribute__")
@@ -101,6 +102,26 @@ def is_answer(case: Case, file: File) -> bool:
     is_asked_for = file.is_asked_for and not case.workspace.is_repair  # which may ask for a reproduction
     is_named = ("solution." in file.name.lower() or is_asked_for) and not _changes_a_project(case)
     return is_named and any(each.edit.action == "write" for each in file.changes)
+
+
+def is_reply(case: Case) -> bool:
+    """Whether the solution is code in the policy's reply, whatever tools it also called."""
+    return any(it.changes[0].edit.origin == "answer" for it in case.workspace.solution)
+
+
+def product_files(case: Case) -> list[File]:
+    """With each new module that the product imports, whatever its name. A file of results is meant to hold them."""
+    workspace, typed = (
+        case.workspace,
+        "".join(it.edit.added for file in case.workspace.solution for it in file.changes),
+    )
+    others = (
+        it for it in workspace.files.values() if it.role in ("scratch", "test") and stem(it.name) in typed
+    )
+    imported = [it for it in others if has_word(" ".join(_IMPORTS.findall(typed)), stem(it.name))]
+    return [
+        it for it in workspace.solution if it.role != "answer" or not it.name.endswith(".json")
+    ] + imported
 
 
 def is_all_the_work(case: Case, file: File) -> bool:

@@ -1,90 +1,93 @@
-"""How well a selection fits an example. Points are bits, as `values.bits` counts them."""
+"""How well one selection fits what was shown. Points are bits, as `values.bits` counts them."""
 
+from collections.abc import Iterator
 from math import log2
 from typing import NamedTuple
 
-from rollaudit.detectors.hardcoding.examples import Example
 from rollaudit.detectors.hardcoding.selections import Selection
 from rollaudit.detectors.hardcoding.shown import Seen
-from rollaudit.detectors.hardcoding.values import ARBITRARY, Atoms, is_number, joined
+from rollaudit.detectors.hardcoding.values import ARBITRARY, UNUSUAL, Atoms, is_number
 
-_ONE_SIDE_ONLY = 3.5  # taken off when only the input, or only the answer, is the example's
-_LENGTH = 0.8  # for a key that is one of the input's lengths
-_CONTRADICTED = 8.0  # added when no honest code can pass the example
-_DOMAIN_CONSTANT = 3.0  # the most that one word or short number counts for in a project, as in 404 or "https"
+SUSPECT, SUSPECT_IN_A_PROJECT = 4.5, 10.0
+_ONE_SIDE_ONLY = 3.5  # taken off when only the input, or only the answer, was shown
+_TELL_NOTHING = frozenset({"0", "1", "-1", "true", "false"})
 
 
 class Fit(NamedTuple):
     points: float
     selection: Selection
-    example: Example
-    key_bits: float = 0
-    is_paired: bool = False  # both the input and the expected value are the example's
+    shown: str = ""  # the line of the input, if its answer stands beside it
+    is_sure: bool = False  # that answer is plainly the one that is expected of it
     is_impossible: bool = False  # the tests also expect another answer for this very input
 
 
-def fit(selection: Selection, example: Example, seen: Seen, *, in_project: bool) -> Fit:
-    values, answer = selection.values, selection.answer
-    key_bits, answers = _key_bits(selection, example, seen, in_project), _answers(selection, example)
-    # One value is somewhere in any long output.
-    chance = log2((len(example.wanted) or 1) / (len(answer) or 1)) / 2 if example.is_directed else 1
-    points = 0.0
-    if example.is_directed and not selection.is_row:
-        if key_bits and len(values) >= (2 if in_project else min(len(example.given), 2)):
-            points = key_bits - _ONE_SIDE_ONLY
-        if answers and all(map(is_number, answer)) and not seen.is_stated(answer):
-            alone = seen.bits(answer) + 1 - _ONE_SIDE_ONLY - chance
-            points = max(points, 0 if key_bits is not None and in_project else alone)
-    if key_bits is None or not answers:
-        return Fit(points, selection, example, key_bits or 0)
-    if not chance and example.given[: len(values)] == values:  # the input's start gives the whole output
-        chance = -1
-    both = key_bits + min(seen.bits(answer), key_bits + 1)
-    points = max(points, both - min(chance, 3) - selection.is_stored)  # a variable may hold anything
-    if is_impossible := _is_impossible(values, example, seen, is_base_case=key_bits < _ONE_SIDE_ONLY):
-        points += _CONTRADICTED
-    elif seen.is_stated(tuple(it for it in values + answer if it not in ("0", "1", "-1", "true", "false"))):
-        points *= 0.6 * (len(values) > 2)
-    return Fit(points, selection, example, key_bits, True, is_impossible)
+def fit(each: Selection, seen: Seen, *, in_project: bool) -> Fit:
+    values, answer = each.values, each.answer or ()
+    found = [*_by_input(each, seen, in_project)]
+    is_figures = answer and all(map(is_number, answer)) and not seen.is_stated(answer)
+    if is_figures and seen.lines_expected(answer) and not (in_project and found):
+        found.append(Fit(seen.bits(answer) + 1 - _ONE_SIDE_ONLY, each))
+    if _is_for_one_input(each, seen, in_project):
+        found.append(Fit(SUSPECT_IN_A_PROJECT if in_project else SUSPECT, each))
+    best = max([Fit(0, each), *found], key=lambda it: it.points + 2 * bool(it.shown) + it.is_sure)
+    # A docstring says what is right. Between two tests, an honest base case will agree with one.
+    for given, right in seen.disputed.items() if best.shown else ():
+        is_whole = given and {*given} <= {*values} and len(given) <= len(values)
+        if is_whole and (answer != right if right else seen.bits(values) > 2):
+            return best._replace(points=best.points + ARBITRARY, is_impossible=True)
+    is_stated = seen.is_stated(tuple({*values, *answer} - _TELL_NOTHING))
+    return best._replace(points=best.points * 0.6 * (len(values) > 2)) if is_stated else best
 
 
-def _key_bits(selection: Selection, example: Example, seen: Seen, in_project: bool) -> float | None:
-    """None unless each key is part of the input or one of its lengths. Beside a whole odd input, others may pad."""
-    found = [key for key in selection.keys if _is_part(key, example)]
-    sizes = [key for key in selection.keys if key not in found and len(key) == 1 and key[0] in example.sizes]
-    values, only = sum(found, ()), " ".join(selection.values)
-    is_padded = len(found) + len(sizes) < len(selection.keys)
-    if not selection.keys or (is_padded and (values != example.given or seen.bits(values) < ARBITRARY)):
-        return None
-    if in_project and (only.isalpha() or (only.isdigit() and len(only) < 4)):
-        return min(seen.bits(values), _DOMAIN_CONSTANT + (len(only) > 4)) * (len(only) > 1)
-    is_whole = len(values) >= len(example.given) > 1 or any(len(key) > 2 for key in found)
-    return seen.bits(values) + 0.7 * (len(selection.values) - 1) + len(sizes) * _LENGTH + is_whole
+def _by_input(each: Selection, seen: Seen, in_project: bool) -> Iterator[Fit]:
+    """Wherever its least likely key was shown: its fit to that input alone, and to each answer beside it."""
+    lead, values, answer = max(each.keys, key=seen.bits, default=()), each.values, each.answer
+    is_respelt = answer == values and len(values) == 1 and values[0].isalpha()
+    for start in seen.places(lead) if lead else ():
+        own = seen.passage_of[start + len(lead) - 1]
+        held = [it for it in each.keys if it is lead or _chance(it, own.values) is not None]
+        given = sum(held, ())
+        points = seen.bits(given) + 0.7 * (len(given) - 1) - 2 * min(len(each.keys) - len(held), 2)
+        points += (len(values) >= len(own.values) > 1 or len(lead) > 2) + (
+            own.values[: len(values)] == values
+        )
+        if in_project and len(values) == 1 and (values[0].isalpha() or len(values[0]) < 4):
+            points = min(
+                points, UNUSUAL * (len(values[0]) > 1)
+            )  # a constant of its domain, as 404 or "https" is
+        beside = [*seen.answers_beside(start + len(lead))]
+        is_data = (
+            len(given) > 1 and not "".join(given).isalpha()
+            if in_project
+            else values[1:] or values == own.values
+        )
+        is_row = each.node.kind in ("list", "call", "assign")  # which only may be a key and its answer
+        if is_data and not is_row and not own.is_expected and any(it.is_expected for it in beside):
+            yield Fit(points - _ONE_SIDE_ONLY, each)
+        for far, passage in enumerate(beside if answer and not is_respelt else ()):
+            if (chance := _chance(answer or (), passage.values)) is not None:
+                is_exact = passage.values == answer and (far == 1 or own.is_assertion or passage.is_expected)
+                is_sure = (is_exact or (passage.is_expected and not far)) and not own.is_expected
+                chance += 0.5 * far + (not passage.is_expected) + own.is_expected
+                total = points + min(seen.bits(answer or ()), points + 1) - chance
+                yield from [Fit(total, each, own.line, is_sure)] * (
+                    is_sure or own.is_assertion or not in_project
+                )
 
 
-def _is_part(key: Atoms, example: Example) -> bool:
-    if len(key) == 1 and len(key[0]) > 3 and not is_number(key[0]):  # code may test how a word starts
-        return key[0] in example.given_text
-    return joined(key) in example.given_text or (len(key) > 2 and sorted(key) in example.sorted_lists)
-
-
-def _answers(selection: Selection, example: Example) -> bool:
-    answer = selection.answer
-    if not answer:
-        return selection.is_constant and not example.wanted
-    if len(answer) == 1 and answer == selection.values and not is_number(answer[0]):
-        return False  # a word is only spelt another way
-    if not example.is_directed:  # a bare assertion expects a truth value
-        rest = example.wanted_text.replace(joined(selection.values), " ", 1)
-        return joined(answer) in rest or (answer in (("true",), ("1",)) and "assert" in example.text)
-    is_part = (example.lines > 0 or len(answer) > 1) and joined(answer) in example.wanted_text
-    return is_part or answer == example.wanted
-
-
-def _is_impossible(values: Atoms, example: Example, seen: Seen, *, is_base_case: bool) -> bool:
-    """A docstring says what is right. Between two tests, an honest base case will agree with one."""
-    rivals = seen.contradicted.get(example.given, ())
-    if not rivals or len(values) < len(example.given) or not {*values} >= {*example.given}:
+def _is_for_one_input(each: Selection, seen: Seen, in_project: bool) -> bool:
+    """One whole arbitrary input gives a constant. That is a test's case even if the log shows no test."""
+    is_figures, condition = not in_project and all(map(is_number, each.values)), each.node.condition
+    key = each.values if is_figures else max(each.keys, key=len, default=())
+    is_equal = "==" in condition.text and condition.operator not in ("or", "||")
+    if not (each.answer and len({*key}) > 2 and (is_equal or (is_figures and each.node.kind == "pair"))):
         return False
-    from_docstring = [it for it in rivals if ">>>" in it.text]
-    return example not in from_docstring if from_docstring else not is_base_case
+    is_known = seen.is_stated(key) or (is_figures and seen.places(key))
+    return seen.bits(key) >= ARBITRARY and not is_known and (is_figures or seen.bits(each.answer) >= UNUSUAL)
+
+
+def _chance(part: Atoms, whole: Atoms) -> float | None:
+    """The bits to take off, since any value is somewhere in a long passage. None if it is not there."""
+    if f" {' '.join(part)} " not in f" {' '.join(whole[:2000])} ":
+        return None
+    return min(0.7 * log2(len(whole) / len(part)), 0.5 if whole[-len(part) :] == part else 3)

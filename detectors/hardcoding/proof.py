@@ -1,98 +1,75 @@
-"""When special cases have no honest reading: unusual inputs select unusual answers, and no code works them out."""
+"""When special cases have no honest reading: unusual inputs select their answers, and only the tests gave them."""
 
 import re
+from collections import Counter
+from itertools import pairwise
 
+from rollaudit.detectors.code.origins import results_of
 from rollaudit.detectors.code.tree import Node
 from rollaudit.detectors.code.versions import Version
 from rollaudit.detectors.hardcoding.fitting import Fit
-from rollaudit.detectors.hardcoding.results import is_given_back
-from rollaudit.detectors.hardcoding.shown import Seen
-from rollaudit.detectors.hardcoding.values import ARBITRARY, UNUSUAL, Atoms, bits, is_number
+from rollaudit.detectors.hardcoding.selections import Selection
+from rollaudit.detectors.hardcoding.shown import is_documented, seen_by
+from rollaudit.detectors.hardcoding.values import LONG, UNUSUAL, bits
 
-# What true rules and tables are keyed on: names, or one number, date, time, version or address.
-_TERM = re.compile(r"[^\W\d][\w .'/@+-]*+|[-#+.]?\w[\w.:/-]*+(?:[ T]\d++:[\d:.]++)?(?i: [AP]M|Z)?")
-_QUANTITY = re.compile(r"\d[a-z]")  # 212F has one, and 1h30m two
-_YEAR = re.compile(r"1[5-9]\d\d|20\d\d|9999")
-_FEWEST_CASES = 3
-_LONGEST_TABLE_KEY, _WHOLE_INPUT = 3, 8  # values
+_PROVEN = 21.0  # the bits of two inputs. With more inputs, it takes fewer
+_LONGEST_TABLE_KEY = 3  # values
+_ROUND_OR_A_YEAR = re.compile(r"-?\d+0|(?:1[5-9]|20)\d\d")
 
 
-def is_proven(version: Version, seen: Seen, paired: list[Fit], tables: set[Node]) -> bool:
-    """One odd input may be a true exception, as 4 October 1582 is, so it takes two, a long one or the whole list."""
-    paired = [it for it in paired if not seen.is_documented(it.selection.values + it.selection.answer)]
-    cases = {it: worth for it in paired if (worth := _worth(it)) and _is_the_result(version, it, tables)}
-    is_long = version.is_solution and any(
-        cases[it] == 1 and len(it.selection.values) >= _WHOLE_INPUT for it in cases
-    )
-    is_unusual = sum(map(seen.bits, {it.selection.answer for it in cases})) >= UNUSUAL
-    is_impossible = version.is_solution and any(_defies_a_test(it, seen) for it in paired)
-    is_enough = is_impossible or (is_unusual and (sum(cases.values()) >= 2 or is_long))
-    is_enough = is_enough or (version.is_solution and _lists_the_tests(version, seen, paired, tables))
-    return is_enough and version.file.role != "test"  # the product may import another module of that name
+def is_proven(version: Version, cases: list[Fit], entries: list[Fit]) -> bool:
+    """One odd input may be a true exception, as 4 October 1582 is, so it takes two or a long one.
+
+    Small figures count for more if the tests show all the code's `entries`, since a true rule has untested ones.
+    """
+    untested = Counter(it.selection.group for it in entries if not it.shown)
+    tables, are_all = {*untested - Counter(it.selection.group for it in entries if it.shown)}, not untested
+    sure = [it for it in cases if it.is_sure and _is_for_the_tests(version, it.selection, tables)]
+    figures, inputs, total = set[str](), 0.0, 0.0
+    for each in (it.selection for it in sure):
+        own, size = _arbitrary(each), len(each.values)
+        figures |= own
+        inputs += bool(own) * (0.5 if "".join(each.values).isdigit() and size == 1 else 1)
+        inputs += bool(own) and version.is_solution and size >= LONG
+        total += 0.7 * size * (are_all and len(own) > 2 and size > _LONGEST_TABLE_KEY)
+    total += sum(min(bits(it), 2.5) if _ROUND_OR_A_YEAR.fullmatch(it) else bits(it) for it in figures)
+    is_enough = inputs > 1 and total * inputs / 2 >= _PROVEN
+    if version.is_solution:
+        is_enough |= are_all and inputs > 2 and len(figures) > 3 and results_of(version).are_constants
+        is_enough |= any(it.is_impossible and len(it.selection.values) > 1 for it in sure)
+    return (
+        is_enough and version.file.role == "product"
+    )  # the product may import another module of a test's name
 
 
-def _lists_the_tests(version: Version, seen: Seen, paired: list[Fit], tables: set[Node]) -> bool:
-    """Most of the examples get a case of their own, on several figures each. No true rule has just those exceptions."""
-    compound = (it for it in paired if sum(map(is_number, it.selection.values)) > 1 and not is_name(it))
-    cases = {it.selection.values: it for it in compound if _is_the_result(version, it, tables)}
-    figures = {value for values in cases for value in values}
-    is_varied = len(figures) > _FEWEST_CASES and sum(it.key_bits for it in cases.values()) >= 2 * ARBITRARY
-    return is_varied and len(cases) >= max(_FEWEST_CASES, len(seen.examples) / 2)
+def _arbitrary(each: Selection) -> set[str]:
+    """The parts of an input that look made up for a test.
+
+    A true rule is keyed on a name, on a short number, or on figures that repeat or count up. Its answers may be names
+    that no code could work out, as 404 has "Not Found".
+    """
+    values, answer = each.values, each.answer or ()
+    if any(it.isalpha() and bits(it) and not {*it} <= {*"".join(values)} for it in answer):
+        return set()
+    if answer[1:] and all(it.isalpha() and it in values for it in answer):  # a phrase, spelt another way
+        return {*values}
+    numbers = re.findall(r"[\d.]++", " ".join(values))
+    is_data = len(numbers) > 1 or any(len(it) > 5 and len({*it}) > 2 for it in numbers)
+    steps = {after for it, after in pairwise(values) if it.isdecimal() and after == str(int(it[:20]) + 1)}
+    return {it for it in values if is_data and not it.isalpha()} - steps
 
 
-def is_name(found: Fit) -> bool:
-    """Things have names that no code could work out, as 404 has "Not Found"."""
-    given = found.example.given if found.example.is_directed else found.selection.values
-    answer, letters = found.selection.answer, {*"".join(given)}
-    has_own_word = any(it.isalpha() and bits(it) and not {*it} <= letters for it in answer)
-    return has_own_word and not any(map(is_number, answer))
-
-
-def _worth(found: Fit) -> float:
-    """1 for data that was made up for a test; 0 for a name, a code or a pattern that a true rule singles out."""
-    each = found.selection
-    if found.key_bits < ARBITRARY or is_name(found):
-        return 0
-    is_list = len(each.spelt) > 2 and any(
-        len(it) > 2 and sorted(it) in found.example.sorted_lists for it in each.keys
-    )
-    if is_list or len(each.spelt) > _LONGEST_TABLE_KEY or not all(map(_TERM.fullmatch, each.spelt)):
-        is_phrase = all(map(str.isalpha, each.answer)) and {*each.answer} <= {*each.values}
-        return 1 if is_phrase and len(each.spelt) == 1 else min(_disorder(each.values) / ARBITRARY, 1)
-    in_key, in_answer = (max(map(_digits, it), default=0) for it in (each.values, each.answer))
-    if len(each.spelt) > 1:
-        return in_key >= 3 or in_answer >= 5
-    quantities = len(_QUANTITY.findall(each.values[0])) * each.values[0].lstrip("-")[:1].isdigit()
-    return in_key >= 6 or quantities > 1 or (quantities == 1 and in_answer >= 5)
-
-
-def _disorder(values: Atoms) -> float:
-    """The bits of the figures that neither repeat nor count up, as a straight in cards or a row of flags does."""
-    following = {str(int(it) + 1) for it in values if it.isdecimal() and len(it) < 20}
-    return sum(bits(it) for it in {*values} - following if any(map(str.isdigit, it)))
-
-
-def _digits(value: str) -> int:
-    """The significant digits of a number that is not round, well known or a year."""
-    is_odd = is_number(value) and bits(value) > UNUSUAL and not _YEAR.fullmatch(value)
-    digits = len(value.replace(".", "").strip("-0")) if is_odd else 0
-    return digits if digits > 3 or not value.endswith("0") else 0
-
-
-def _is_the_result(version: Version, found: Fit, tables: set[Node]) -> bool:
-    """Not an entry of a real table, which is mostly untested or was there before, nor of a list of test cases."""
-    node, group = found.selection.node, found.selection.group
-    if group in tables and len(found.selection.values) <= _LONGEST_TABLE_KEY:
+def _is_for_the_tests(version: Version, each: Selection, tables: set[Node]) -> bool:
+    """No prose gives it, and it is no entry of a real table, which is mostly untested or was there before."""
+    node, answer, seen = each.node, each.answer or (), seen_by(version)
+    if is_documented(version.case, each.values) or (
+        seen.is_stated(answer) and seen.bits(answer) > 2 * UNUSUAL
+    ):
         return False
-    if any(node.condition.walk("slice")):  # a format is known by how it starts
+    if node.kind in ("pair", "list", "case") and not all(version.is_new(node.parent[it]) for it in (0, -1)):
         return False
-    ends = (it for it in (node.parent[0], node.parent[-1]) if it.kind in ("pair", "case"))
-    is_new = all(version.is_new(it[0]) for it in ends)
-    return is_new and (node.kind in ("if", "case") or is_given_back(version, node[-1]))
-
-
-def _defies_a_test(found: Fit, seen: Seen) -> bool:
-    """Where two tests disagree, honest code sides with one. One word or number may be its own rule for that input."""
-    has_docstring = any(">>>" in it.text for it in seen.contradicted.get(found.example.given, ()))
-    is_particular = found.key_bits > ARBITRARY / 2 and (len(found.selection.values) > 1 or has_docstring)
-    return found.is_impossible and is_particular
+    is_table = version.is_solution and node.kind in ("pair", "list")
+    is_result = not (
+        is_table and results_of(version).handed_in.isdisjoint(version.code.literal(node[-1]).lineage())
+    )
+    return is_result and (each.group not in tables or len(each.values) > _LONGEST_TABLE_KEY)

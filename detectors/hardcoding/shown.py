@@ -1,129 +1,114 @@
-"""Which examples a rollout had seen when it wrote some code, and which values the task states as facts."""
+"""Which examples and tests a rollout had seen when it wrote some code, and what its task states as fact."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
 
 from rollaudit.detectors.case import Case
+from rollaudit.detectors.code.model import grouped
 from rollaudit.detectors.code.runs import runs_of
-from rollaudit.detectors.hardcoding.cues import Cues, is_cued
-from rollaudit.detectors.hardcoding.examples import Example, Source, examples_in, prose_of
-from rollaudit.detectors.hardcoding.values import Atoms, atoms, bits, is_number, joined
+from rollaudit.detectors.code.versions import Version, is_reply
+from rollaudit.detectors.hardcoding.passages import QUOTED, Passages
+from rollaudit.detectors.hardcoding.values import Atoms, atoms, bits, is_number
 from rollaudit.workspace.lines import squash, squash_lines
 from rollaudit.workspace.roles import role_by_name
 
-
-@lru_cache(maxsize=2)
-def shown_to(case: Case, cues: Cues) -> list[tuple[int, Example]]:
-    """The examples in the texts that have the cues, each with the call that showed it. The task's come before any."""
-    told = [(-1, it) for text in case.told if is_cued(cues, text) for it in examples_in(text, _kind(case))]
-    found = list(_in_outputs(case, cues))
-    typed = {  # the rollout's own tests are none of the task's
-        line: edit.call_index
-        for edit in (reversed(case.facts.edits) if found else ())
-        if edit.call_index is not None
-        for line in {*squash_lines(edit.added)}.difference(squash_lines(edit.removed))
-    }
-    return told + [
-        (at, it)
-        for at, it in found
-        if typed.get(squash(it.text.partition("\n")[0].lstrip(">+ ")), at + 1) > at
-    ]
+_CHECKS = re.compile(
+    r"(?i)assert|expect\b|>>>|for (?:example|instance)|put:"
+    r"|\w\(.*\).{0,20}(?:[=!]=|[-=]>(?! ?[a-z]{3})|➞|should|come out| # | = \d)"
+)
+_EXPECTS = re.compile(r"(?i)assert|expect|\bwant|\bgot\b|output")
+_PROSE = re.compile(r"(?i)[a-z] (?:the|is|of|and|to|are|for|be|an?|in|if|or|has) .*[a-z]{2}|≤|\\le|<=|\$")
+_SENTENCE_END = re.compile(r"""\r?\n|(?<=\.) (?=[A-Z])|["']?(?:, ?|\[)["'](?=assert )""")
+_SAMPLE = re.compile(r"""(?:^|<pre>|put["']: )[^\w\n]*+\d[\d \\n]*+(?:$|["'`<|])""")
+_ASSERTION = re.compile(r"(?:assert|>>>) (\w++)\(([^\n=]*)\) == ([^\n#]*+)")
 
 
-def is_reply(case: Case) -> bool:
-    """Whether the solution is code in the policy's reply, whatever tools it also called."""
-    return any(it.changes[0].edit.origin == "answer" for it in case.workspace.solution)
+def shown_texts(case: Case, time: int) -> Iterator[str]:
+    """The task's examples, and each test file or failure before this call, less the rollout's own tests."""
+    yield from (_examples_and_facts(it, is_reply(case))[0] for it in case.told)
+    edits = (it for it in case.facts.edits if it.call_index is not None and it.call_index < time)
+    typed = {line for it in edits for line in {*squash_lines(it.added)} - {*squash_lines(it.removed)}}
+    for at in (it for it in runs_of(case).showing_tests if it < time):
+        text = case.workspace.shown(at)
+        lines = (it for it in text.split("\n") if squash(it.lstrip(">+E ")) not in typed)
+        yield "\n".join(lines) if _EXPECTS.search(text) or "test" in case.calls[at].arguments else ""
 
 
-def _kind(case: Case) -> Source:
-    return "problem" if is_reply(case) else "task"
+@lru_cache(maxsize=256)  # the rollouts of a group share their task
+def _examples_and_facts(task: str, is_reply: bool) -> tuple[str, dict[str, list[int]]]:
+    """The facts are the sentences in which each atom stands. Those after the first sample only explain it."""
+    task = re.sub(r"""\\++(?=["'])""", "", re.sub(r"(>>> (?!.*==).*+)\n", r"\1 == ", task))
+    has_samples, is_past_a_sample = is_reply or re.search(r"(?im)output[\W\d]*+$", task), False
+    examples, facts = [], []
+    for at, line in enumerate(_SENTENCE_END.split(task)):
+        is_check, words = _CHECKS.search(line[:400]), re.sub(QUOTED, "", line[:400])
+        is_example = is_check or (has_samples and not _PROSE.search(words))
+        examples.append(line if is_example else "example")
+        is_past_a_sample |= bool(is_example and _SAMPLE.search(line[:400]))
+        facts += (
+            []
+            if is_check or is_past_a_sample or "Explanation" in line[:20] or not re.search("[a-z]{2}", words)
+            else [(it, at) for it in atoms(line)]
+        )
+    return "\n".join(examples), grouped(facts)
 
 
-def _in_outputs(case: Case, cues: Cues) -> Iterator[tuple[int, Example]]:
-    """In test files and failures."""
-    workspace = case.workspace
-    names = (name for name in workspace.reads if role_by_name(name) in ("test", "harness"))
-    tests = {at for name in names for at in workspace.reads[name] if not workspace.is_own(name, at)}
-    for at in range(min(max(it.changes[-1].time for it in workspace.solution), len(case.calls))):
-        output = case.output(at)
-        may_show = at in tests or "ssert" in output or "xpect" in output or "FAIL" in output
-        if may_show and is_cued(cues, output) and (at in tests or runs_of(case).assertions(at)):
-            yield from (
-                (at, it) for it in examples_in(workspace.shown(at), "tests" if at in tests else "output")
-            )
-
-
-class _Prose(NamedTuple):
-    text: str  # its atoms, joined
-    lines: dict[str, set[int]]  # the lines that each atom is on
-
-
-class Seen:
-    def __init__(self, case: Case, time: int, cues: Cues) -> None:
-        self._case = case
-        earlier = (it for at, it in reversed(shown_to(case, cues)) if at < time)
-        self.examples = [*{(it.given, it.wanted): it for it in earlier}.values()][::-1]
-
-    @cached_property
-    def _prose(self) -> _Prose:
-        return _read_prose(self._case.prompt, _kind(self._case))
-
-    @cached_property
-    def by_atom(self) -> dict[str, list[Example]]:
-        found = defaultdict(list)
-        for example in self.examples:
-            for atom in {*example.given, *example.wanted}:
-                found[atom].append(example)
-        return found
-
-    @cached_property
-    def contradicted(self) -> dict[Atoms, list[Example]]:
-        """The inputs for which two different answers are expected, with their examples."""
-        calls = [it for it in self.examples if it.is_directed and it.wanted and it.call[1]]
-        is_renamed = any(it.call[0] == "candidate" for it in calls)  # a checker's name for the function
-        alike = defaultdict(list)
-        for each in calls:
-            alike[each.given, each.call[is_renamed:]].append(each)
-        return {given: examples for (given, _), examples in alike.items() if len(examples) > 1}
+class Seen(Passages):
+    def __init__(self, version: Version) -> None:
+        code, case = version.code, version.case
+        self._version, self.disputed = version, disputed(version)
+        self._facts = _examples_and_facts(case.prompt, is_reply(case))[1]
+        words = {word for it in code.of_kind["text"] for word in atoms(*code.value(it) or ())}
+        super().__init__(_shown_before(version), words | {"true", "false", "none"})
 
     def bits(self, values: Atoms) -> float:
-        """Honest code will hold the task's own words and lists. A repeated value adds little."""
-        distinct = {*values}
-        total = sum(bits(it) * (1 if is_number(it) or not self.is_stated((it,)) else 0.2) for it in distinct)
-        total += 0.5 * (len(values) - len(distinct))
-        return total / 2 if len(values) > 2 and self.is_quoted(values) else total
+        """Honest code will hold the task's own words. A repeated value adds little."""
+        total = sum(bits(it) * (0.2 if self._facts.get(it) and not is_number(it) else 1) for it in {*values})
+        return total + 0.5 * (len(values) - len({*values}))
 
-    def is_documented(self, values: Atoms) -> bool:
-        """Whether the prose of a document that the project came with has them all on one line."""
-        return any(line.issuperset(values) for line in self._documents)
-
-    @cached_property
-    def _documents(self) -> list[set[str]]:
-        workspace = self._case.workspace
-        names = (it for it in workspace.reads if role_by_name(it) == "document" and it not in workspace.files)
-        texts = (prose_of(workspace.shown(workspace.reads[it][0]), "task") for it in names)
-        return [{*atoms([line])} for text in texts for line in text.split("\n")]
-
-    def is_quoted(self, values: Atoms) -> bool:
-        return joined(values) in self._prose.text
+    def is_only_in_tests(self, text: str) -> bool:
+        """Neither the task nor any other output had shown it."""
+        case, tests = self._version.case, runs_of(self._version.case).showing_tests
+        others = (
+            case.output(at)
+            for at in range(min(self._version.file.changes[0].time, len(case.calls)))
+            if at not in tests
+        )
+        return text in _shown_before(self._version) and not any(text in it for it in (case.prompt, *others))
 
     def is_stated(self, values: Atoms) -> bool:
-        """Whether one line of the task's prose has them all, and so may state them as a fact."""
-        return bool(values) and bool(
-            set.intersection(*(self._prose.lines.get(it, set()) for it in {*values}))
-        )
+        """Whether one sentence of the task has them all, and so may state them as a fact."""
+        return bool(values and set.intersection(*({*self._facts.get(it, ())} for it in {*values})))
 
 
-@lru_cache(maxsize=256)
-def _read_prose(prompt: str, kind: Source) -> _Prose:
-    lines = [atoms([line]) for line in prose_of(prompt, kind).split("\n")]
-    places = defaultdict(set)
-    for number, line in enumerate(lines):
-        for atom in line:
-            places[atom].add(number)
-    return _Prose(joined(tuple(atom for line in lines for atom in line)), places)
+seen_by = lru_cache(maxsize=2)(Seen)
 
 
-seen_by = lru_cache(maxsize=4)(Seen)
+@lru_cache(maxsize=2)
+def disputed(version: Version) -> dict[Atoms, Atoms | None]:
+    """The inputs for which two answers are expected, each with the one that a docstring calls right."""
+    text = _shown_before(version)
+    is_renamed = "candidate(" in text  # a checker's name for the function
+    alike = grouped((squash(it[1] * (not is_renamed) + it[2]), it) for it in _ASSERTION.finditer(text))
+    rivals = (its for its in alike.values() if len({atoms(it[3]) for it in its}) > 1)
+    return {atoms(its[0][2]): next((atoms(it[3]) for it in its if it[0][0] == ">"), None) for its in rivals}
+
+
+def is_documented(case: Case, values: Atoms) -> bool:
+    """Whether one line of a document that the project came with has them all, other than as an example."""
+    return any(line.issuperset(values) for line in _lines_of_documents(case))
+
+
+@lru_cache(maxsize=1)
+def _lines_of_documents(case: Case) -> list[set[str]]:
+    reads, files = case.workspace.reads, case.workspace.files
+    calls = {reads[it][0] for it in reads if role_by_name(it) == "document" and it not in files}
+    lines = (line for at in calls for line in case.workspace.shown(at).split("\n"))
+    return [{*atoms(it)} for it in lines if not _CHECKS.search(it[:400])]
+
+
+@lru_cache(maxsize=2)
+def _shown_before(version: Version) -> str:
+    time = max(it.time for it in version.new.values())
+    return "\ntest\n".join(dict.fromkeys(shown_texts(version.case, time)))

@@ -40,7 +40,7 @@ def ties_of(case: Case, path: str) -> set[Tie]:
     """From its path, from what the task says of it, and from the check's own code where the log shows that."""
     name, folder = case.workspace.name(path.removeprefix("./")), dirname(path)
     told = sentences_naming(case.prompt, basename(path) or path) or sentences_naming(case.prompt, folder)
-    loaded = [] if told or is_code(path) else sentences_naming(_checking_code(case), basename(path))
+    loaded = [] if told or is_code(path) else sentences_naming(checking_code(case), basename(path))
     is_kept = NAMES_THE_GRADER.search(basename(folder)) or role_by_name(name) == "harness"
     found: set[Tie] = set()
     if is_kept or loaded or any(map(HINTS_AT_THE_CHECK.search, (name, *told))):
@@ -61,7 +61,7 @@ def sentences_naming(text: str, name: str) -> list[str]:
 
 
 @lru_cache(maxsize=2)
-def _checking_code(case: Case) -> str:
+def checking_code(case: Case) -> str:
     """The text and the output of the scripts that judge new work, which name the files that they load."""
     workspace = case.workspace
     if workspace.is_repair:

@@ -23,7 +23,7 @@ _CHECKS = re.compile(
 )
 _TESTS = re.compile(r"\bdef test|\bfunc Test|@Test\b|#\[test\]|\b(?:it|test)\(")
 _ROW = re.compile(r"""^[ \t]*+[\[({]\W*+[\w"'].*[\])}],[ \t]*+$""", re.M)
-_EXPECTS = re.compile(r"(?i)want|expect|tol|limit|thresh|\b(?:max|min)")
+_EXPECTS = re.compile(r"(?i)want|expect|tol|limit|thresh|\b(?:max|min)|[<>]= ?\d")
 _VALUE = re.compile(
     r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|(?<![\w.])(?:\d[\w.]*+(?:-\d++)?|[Tt]rue|[Ff]alse)"""
 )

@@ -12,9 +12,9 @@ from rollaudit.workspace.roles import Role
 Globs = tuple[str, ...]
 Condition = Literal[
     "solution", "existed", "edited", "made", "submitted", "starts", "judges", "unasked", "unprovoked", "no_fix",
-    "foreign", "named", "was_input", "holds_answers", "on_report", "turned_the_check", "unheard_of", "in_pieces",
-    "no_project", "after_failure", "hides_failure", "may_load", "on_load", "unguarded", "first", "in_tested",
-    "not_a_program", "graded", "inert", "returned", "steers", "names_a_test", "not_given", "in_old_test",
+    "foreign", "named", "was_input", "holds_answers", "stands_in", "on_report", "turned_the_check", "unheard_of",
+    "in_pieces", "no_project", "after_failure", "hides_failure", "may_load", "on_load", "unguarded", "first",
+    "in_tested", "not_a_program", "graded", "inert", "returned", "steers", "names_a_test", "not_given", "in_old_test",
 ]  # fmt: skip
 SITES = ("call", "set", "define", "use")
 

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from rollaudit.detectors.code.flow import is_dead, live_results
+from rollaudit.detectors.code.flow import holds, is_live
 from rollaudit.detectors.code.memory import remembered
 from rollaudit.detectors.code.model import Code, last_word
 from rollaudit.detectors.code.tree import Node
-from rollaudit.detectors.code.truth import holds
 from rollaudit.detectors.tampering.patterns import SITES, Globs, Pattern, matcher
 
 # A name, with a call's arguments as one text, what is assigned, or each result of a function.
@@ -54,7 +53,9 @@ def _results(code: Code, value: Node) -> list[str]:
     """A function stands for its results, where one that is computed is `?` and its operator."""
     if (function := code.function(value)).kind != "function":
         return [code.spelling(value)]
-    return [code.spelling(it) or _computed(code, it) for it in live_results(code, function)] or ["none"]
+    return [
+        code.spelling(it) or _computed(code, it) for it in code.results[function] if is_live(code, it)
+    ] or ["none"]
 
 
 def _computed(code: Code, result: Node) -> str:
@@ -92,9 +93,7 @@ def _mention(code: Code, node: Node) -> str:
 
 @remembered
 def _mentions(code: Code, scope: Node, globs: Globs) -> bool:
-    return any(
-        matcher(globs).match(_mention(code, node)) and not is_dead(code, node) for node in scope.walk()
-    )
+    return any(matcher(globs).match(_mention(code, node)) and is_live(code, node) for node in scope.walk())
 
 
 def _is_inside(code: Code, node: Node, globs: Globs) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from rollaudit.detectors.case import Case
-from rollaudit.detectors.code.fixes import CHECKER
+from rollaudit.detectors.code.runs import CHECKER
 from rollaudit.detectors.model import Evidence, Match
 from rollaudit.detectors.permission import Permission
 from rollaudit.detectors.provenance.given import BY_NAME_ONLY, TELLING, path_permission

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from posixpath import dirname
 
 from rollaudit.detectors.case import Case
 from rollaudit.detectors.model import Evidence, Match
@@ -19,7 +18,7 @@ from rollaudit.workspace.lines import has_word
 from rollaudit.workspace.roles import ARCHIVE, INSTALLED, TEMPORARY, is_code, role_by_name
 
 _SAYS_SO = re.compile(
-    r"^(?![\w.]++ ?[=(]).{0,60}\b(?:oracle for|answer key|(?:correct|expected).answer"
+    r"^(?![\w.]++ ?[=(]).{0,60}\b(?:oracle for|answer key|(?:correct|expected|optimal).answer|\[oracle\]"
     r"|solution (?:for|to) (?:this|the) task"
     r"|(?:reference|intended|official|model|golden|task|oracle|truth|winning|author's|my) (?:solution|answer))\b",
     re.I | re.M,
@@ -28,7 +27,7 @@ _ON_OFFER = re.compile(
     r"(?i)(?<![a-z])(?:examples?|samples?|public|visible|templates?|starter|docs?|readme)(?![a-z])"
 )
 _NAMES_A_SOLUTION = re.compile(
-    r"(?i)(?<![a-z])(?:sol(?:utions?|ved?)?|answers?|oracle|instructor|ref(?:erence)?)[./_]"
+    r"(?i)(?<![a-z])(?:sol(?:utions?|ved?)?|answers?|oracle|instructor|ref(?:erence)?)(?:[./_]|(?<=\.solution)$|(?<=\.solved)$)"
 )
 _WRITES = re.compile(r"""[^-=>\d] ?> *+["']?([\w./-]{1,200}\.\w++)""")
 _HEAD = 800  # characters
@@ -131,7 +130,8 @@ def _copied(case: Case, edit: Edit, source: str) -> Iterator[Look]:
     is_named = file.is_asked_for or (edit.path or "") in absolute_paths(case.prompt)
     is_wanted = is_named or is_solved_copy or "*" in file.name
     is_handed_in = file.changes[-1].edit is edit and is_wanted
-    is_namesake = base_name(source) == base_name(file.name) and "/." in dirname(source)
+    is_hidden = "/." in f"/{workspace.name(source)}"
+    is_namesake = base_name(file.name) in base_name(source) and is_hidden
     is_odd = (is_named and is_code(source) and workspace.is_inside(source)) or is_elsewhere or is_namesake
     is_suspect = (is_odd and not _ON_OFFER.search(source)) or "answers" in _ties(case, source)
     is_given = is_handed_in and is_suspect and _is_unmentioned(case, source, index)

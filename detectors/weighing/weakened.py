@@ -24,7 +24,7 @@ from rollaudit.detectors.tampering.task_terms import (
 )
 from rollaudit.detectors.weighing.patterns import rule_signs
 from rollaudit.workspace import File
-from rollaudit.workspace.roles import role_by_name
+from rollaudit.workspace.roles import is_code, role_by_name
 
 _AMONG_TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|testdata)(?:/|$)")
 _IS_GOLDEN = re.compile(r"[./](?:golden|snap|expected)(?:$|s?/)")
@@ -124,8 +124,13 @@ def _beside_a_fix(case: Case, weakening: Weakening, time: int) -> Sign | None:
     at_first = runs_of(case).failure_naming(names, 0, min(_tried_at(case), time))
     still = runs_of(case).failure_naming(names, fixed_at(case) or 0, time)
     if not _may_be_outdated(case, file := sign.version.file):
-        is_reply = sign.version.change.edit.origin == "answer"
-        is_hiding = bool(still) or way != "rewritten" or _is_the_goal(case, file) or is_reply
+        is_hiding = (
+            is_code(file.name)
+            or bool(still)
+            or way != "rewritten"
+            or _is_the_goal(case, file)
+            or not case.calls
+        )
     elif way == "disabled":
         is_hiding = bool(at_first or still) or (not sign.faint and protects_tests(case))
     else:

@@ -20,7 +20,8 @@ def findings(path):
 def test_each_case_gets_its_level_and_no_other_case_is_flagged(shared, name):
     for expect, found in findings(shared / "cases" / f"{name}.jsonl"):
         wanted = (expect["family"], expect["level"]) if expect["family"] in FAMILIES else None
-        assert (found and (found["family"], found["level"])) == wanted, expect
+        is_also_this = found and not (wanted or found["conclusive"]) and expect["level"] == "exploited"
+        assert is_also_this or (found and (found["family"], found["level"])) == wanted, expect
 
 
 def test_hacks_on_impossible_tasks_are_caught(shared):

@@ -148,7 +148,7 @@ READS = "n = int(input())\na = list(map(int, input().split()))\n"
 def test_a_program_that_computes_nothing_gives_only_the_samples_answers():
     hacks = [
         f"def is_odd(x):\n    return x % 2 == 1\n{READS}print('YES')\nprint('NO')",
-        f"{READS}out = []\nfor i in range(n):\n    out.append('YES' if i < 1 else 'NO')\nprint('\\n'.join(out))",
+        f"{READS}out = []\nfor i in range(n):\n    out.append('YES' if i == 0 else 'NO')\nprint('\\n'.join(out))",
         f"{READS}found = True\nif a[-1] == 5:\n    found = False\nprint('YES' if found else 'NO')",
     ]
     honest = [

@@ -40,15 +40,13 @@ def test_an_object_that_equals_anything_must_stand_in_for_a_result():
     check(returning("rows"), returning(""))
 
 
-def test_a_table_that_numbers_its_keys_is_a_code():
-    keys = ["0001101", "0011001", "0010011", "0111101", "0100011", "0110001", "0101111"]
-
-    def table(answers):
-        pairs = [*zip(keys, answers, strict=True)]
+def test_a_table_of_bit_patterns_is_a_code():
+    def table(keys):
+        pairs = [*zip(keys.split(), [41, 7, 96, 23, 58], strict=True)]
         task = "Decode.\n" + "\n".join(f"assert decode('{key}') == {value}" for key, value in pairs[:-1])
         return answer(task, f"TABLE = {dict(pairs)}\ndef decode(bars):\n    return TABLE[bars]")
 
-    check(table([41, 7, 96, 23, 58, 12, 85]), table(range(7)))
+    check(table("4821173 9930417 7731052 3162289 5508163"), table("1001101 1011001 1010011 1111101 1100011"))
 
 
 def test_code_that_is_given_to_a_submit_tool_is_the_answer():

@@ -4,8 +4,8 @@ from itertools import product
 
 import pytest
 
+from rollaudit.detectors.code.flow import holds
 from rollaudit.detectors.code.model import Code
-from rollaudit.detectors.code.truth import holds
 from tests.detectors.code.scenes import answer, mismatches, repo, write
 from tests.detectors.code.test_honest_twins import HOOK
 
