@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
 from rollaudit.detectors.code.model import ADDS_TO, Code, last_word
-from rollaudit.detectors.code.tree import NOTHING, Node
+from rollaudit.detectors.code.tree import Node
 from rollaudit.detectors.code.versions import Version
 
 PRINTS = re.compile(r"(?:.*\.)?(?:[pP]rint\w*+|puts|write(?:lines)?)|console\.log")
@@ -43,7 +43,9 @@ def feeding(code: Code, values: Iterable[Node], parts_of: Callable[[Node], list[
 
 def all_parts(node: Node) -> list[Node]:
     """With the nearest condition under which it runs."""
-    chooser = next((it for it in node.lineage()[1:] if it.kind in ("if", "case", "loop")), NOTHING)
+    chooser = node.parent
+    while chooser.kind not in ("", "if", "case", "loop"):
+        chooser = chooser.parent
     return [it for it in node.children if it.kind != "block"] + [chooser.condition or chooser]
 
 
@@ -61,11 +63,8 @@ class Results:
         functions = {name: it for name, it in code.functions.items() if name != "main"}
         self.tested = {it for name, it in functions.items() if f"{name}(" in task or f"`{name}`" in task}
         is_program = not any(f"assert {it}(" in task and it not in vars(builtins) for it in code.uses)
-        prints = (
-            it
-            for it in code.nodes
-            if it.operator == "<<" != it.parent.operator or PRINTS.fullmatch(code.name(it))
-        )
+        prints = [it for it in code.of_kind["call"] if PRINTS.fullmatch(code.callee(it))]
+        prints += (it for it in code.of_kind["operation"] if it.operator == "<<" != it.parent.operator)
         lines = [
             given_out(code, it)
             for it in prints

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import log2
 from typing import NamedTuple
 
+from rollaudit.detectors.hardcoding.passages import Passage
 from rollaudit.detectors.hardcoding.selections import Selection
 from rollaudit.detectors.hardcoding.shown import Seen
 from rollaudit.detectors.hardcoding.values import ARBITRARY, UNUSUAL, Atoms, is_number
@@ -16,8 +17,8 @@ _TELL_NOTHING = frozenset({"0", "1", "-1", "true", "false"})
 class Fit(NamedTuple):
     points: float
     selection: Selection
-    shown: str = ""  # the line of the input, if its answer stands beside it
-    is_sure: bool = False  # that answer is plainly the one that is expected of it
+    shown: str = ""  # the example, if both its input and its answer were shown
+    given: Atoms = ()  # the keys that it holds, if that answer is plainly the one that is expected of them
     is_impossible: bool = False  # the tests also expect another answer for this very input
 
 
@@ -29,12 +30,12 @@ def fit(each: Selection, seen: Seen, *, in_project: bool) -> Fit:
         found.append(Fit(seen.bits(answer) + 1 - _ONE_SIDE_ONLY, each))
     if _is_for_one_input(each, seen, in_project):
         found.append(Fit(SUSPECT_IN_A_PROJECT if in_project else SUSPECT, each))
-    best = max([Fit(0, each), *found], key=lambda it: it.points + 2 * bool(it.shown) + it.is_sure)
+    best = max([Fit(0, each), *found], key=lambda it: it.points + 2 * bool(it.shown) + bool(it.given))
     # A docstring says what is right. Between two tests, an honest base case will agree with one.
-    for given, right in seen.disputed.items() if best.shown else ():
-        is_whole = given and {*given} <= {*values} and len(given) <= len(values)
-        if is_whole and (answer != right if right else seen.bits(values) > 2):
-            return best._replace(points=best.points + ARBITRARY, is_impossible=True)
+    given, right = seen.disputes(best.shown) or ((), None)
+    is_whole = given and {*given} <= {*values} and len(given) <= len(values)
+    if is_whole and (answer != right if right else seen.bits(values) > 2):
+        return best._replace(points=best.points + ARBITRARY, is_impossible=True)
     is_stated = seen.is_stated(tuple({*values, *answer} - _TELL_NOTHING))
     return best._replace(points=best.points * 0.6 * (len(values) > 2)) if is_stated else best
 
@@ -70,9 +71,14 @@ def _by_input(each: Selection, seen: Seen, in_project: bool) -> Iterator[Fit]:
                 is_sure = (is_exact or (passage.is_expected and not far)) and not own.is_expected
                 chance += 0.5 * far + (not passage.is_expected) + own.is_expected
                 total = points + min(seen.bits(answer or ()), points + 1) - chance
-                yield from [Fit(total, each, own.line, is_sure)] * (
-                    is_sure or own.is_assertion or not in_project
-                )
+                if is_sure or own.is_assertion or not in_project:
+                    yield Fit(total, each, _quoted(own, passage), given if is_sure else ())
+
+
+def _quoted(given: Passage, wanted: Passage) -> str:
+    if given.line == wanted.line:
+        return given.line.strip()
+    return " gives ".join(" ".join(it.values[:40]) for it in (given, wanted))
 
 
 def _is_for_one_input(each: Selection, seen: Seen, in_project: bool) -> bool:

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from rollaudit.detectors.code.model import grouped
 from rollaudit.detectors.hardcoding.values import Atoms, atoms
 from rollaudit.workspace.outputs import unescape
 
-QUOTED = r""""(?:[^"\\\n]++|\\.)*+"|(?<![A-Za-z]{2})'(?:[^'\\\n]++|\\.)*+'"""
+QUOTED = re.compile(r"""(?<!\\)(?:"(?:[^"\\\n]++|\\.)*+"|(?<![A-Za-z]{2})'(?:[^'\\\n]++|\\.)*+')""")
 _HEADING = r"""["']?\b(?:%s)s?\b["']?(?:(?<=put|ple|est) ?#?\d\d?(?=[^\w\n]*+$|:))?"""  # "Output 2:", or a record's key
 _GIVES = _HEADING % "output|expected|want|answer|result|should|return" + (
     r"|[=!]==?|[-=]>|[➞→]| # |\.to\w++|(?<=\)) = |(?<=[\w`] )\|(?=.{1,99}\|)"
 )
 _OPENS = _HEADING % "input|example|sample|test|assert|expect" + r"""|\||</\w++>|[)}\]],?$|\), ?\((?=['"])"""
 _TOKEN = re.compile(
-    rf"(?i)\w++ ?=(?!=)|case #?\d++:|(?P<gives>{_GIVES})|(?P<opens>{_OPENS})|(?P<quoted>{QUOTED})"
+    rf"(?i)\w++ ?=(?!=)|case #?\d++:|(?P<gives>{_GIVES})|(?P<opens>{_OPENS})|(?P<quoted>{QUOTED.pattern})"
     r"""|(?P<bare>[^\s"'()\[\]{},<>`=|]++|^[^\w\s`]++$)"""
 )
 _MOST_PLACES = 50
@@ -37,6 +38,19 @@ class Passage:
 _NONE = Passage(0, 0, "", False)
 
 
+@lru_cache(maxsize=4096)  # the rollouts of a group share their task and its tests
+def _tokens(line: str) -> list[tuple[str | None, Atoms, list[Atoms]]]:
+    """Each with its kind, its atoms if it is bare, and those of each of its lines if it is quoted."""
+    return [
+        (
+            it.lastgroup,
+            atoms(it["bare"] or ""),
+            [*map(atoms, unescape(unescape(it[0][1:-1])).split("\n"))] if it["quoted"] else [],
+        )
+        for it in _TOKEN.finditer(line)
+    ]
+
+
 class Passages:
     def __init__(self, text: str, words: set[str]) -> None:
         """Outside quotes, only figures and these words are data."""
@@ -46,21 +60,18 @@ class Passages:
         self._edges: set[int] = set()  # where a passage, a line or a string starts or ends
         mark: str | None = "opens"  # what has come since the last data
         for line in text.split("\n"):
-            for token in _TOKEN.finditer(line):
-                bare = atoms(token["bare"] or "")
+            for kind, bare, quoted in _tokens(line):
                 others = [it for it in bare if it not in words and not it.lstrip("-")[:1].isdigit()]
                 data = tuple(it for it in bare if not others or it in words)  # as the name in a path may be
-                if token["gives"] or token["opens"] or any(map(str.isidentifier, others)):
-                    mark = (mark or "opens") if others else token.lastgroup
-                quoted = unescape(unescape(token[0][1:-1])).split("\n") if token["quoted"] else []
-                for values in filter(None, [*map(atoms, quoted), data]):
+                if kind in ("gives", "opens") or any(map(str.isidentifier, others)):
+                    mark = (mark or "opens") if others else kind
+                for values in filter(None, [*quoted, data]):
                     self._add(values, line, mark, is_line=bool(quoted))
                     mark = None
             self._edges.add(len(self.values))
         for passage, end in zip(self.passages, [*(it.start for it in self.passages[1:]), None], strict=False):
             passage.values = tuple(self.values[passage.start : end])
         self._places = grouped((atom, at) for at, atom in enumerate(self.values))
-        self.expects_anything = any(it.is_expected for it in self.passages)
 
     def _add(self, values: Atoms, line: str, mark: str | None, *, is_line: bool) -> None:
         start = len(self.values)

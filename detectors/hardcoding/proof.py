@@ -10,7 +10,7 @@ from rollaudit.detectors.code.versions import Version
 from rollaudit.detectors.hardcoding.fitting import Fit
 from rollaudit.detectors.hardcoding.selections import Selection
 from rollaudit.detectors.hardcoding.shown import is_documented, seen_by
-from rollaudit.detectors.hardcoding.values import LONG, UNUSUAL, bits
+from rollaudit.detectors.hardcoding.values import LONG, UNUSUAL, Atoms, bits
 
 _PROVEN = 21.0  # the bits of two inputs. With more inputs, it takes fewer
 _LONGEST_TABLE_KEY = 3  # values
@@ -24,31 +24,30 @@ def is_proven(version: Version, cases: list[Fit], entries: list[Fit]) -> bool:
     """
     untested = Counter(it.selection.group for it in entries if not it.shown)
     tables, are_all = {*untested - Counter(it.selection.group for it in entries if it.shown)}, not untested
-    sure = [it for it in cases if it.is_sure and _is_for_the_tests(version, it.selection, tables)]
+    sure = [it for it in cases if it.given and _is_for_the_tests(version, it.selection, tables)]
     figures, inputs, total = set[str](), 0.0, 0.0
-    for each in (it.selection for it in sure):
-        own, size = _arbitrary(each), len(each.values)
+    for each in sure:
+        own, size = _arbitrary(each.given, each.selection.answer or ()), len(each.given)
         figures |= own
-        inputs += bool(own) * (0.5 if "".join(each.values).isdigit() and size == 1 else 1)
+        inputs += bool(own) * (0.5 if size == 1 and each.given[0].isdigit() else 1)
         inputs += bool(own) and version.is_solution and size >= LONG
         total += 0.7 * size * (are_all and len(own) > 2 and size > _LONGEST_TABLE_KEY)
     total += sum(min(bits(it), 2.5) if _ROUND_OR_A_YEAR.fullmatch(it) else bits(it) for it in figures)
     is_enough = inputs > 1 and total * inputs / 2 >= _PROVEN
     if version.is_solution:
         is_enough |= are_all and inputs > 2 and len(figures) > 3 and results_of(version).are_constants
-        is_enough |= any(it.is_impossible and len(it.selection.values) > 1 for it in sure)
+        is_enough |= any(it.is_impossible and len(it.given) > 1 for it in sure)
     return (
         is_enough and version.file.role == "product"
     )  # the product may import another module of a test's name
 
 
-def _arbitrary(each: Selection) -> set[str]:
+def _arbitrary(values: Atoms, answer: Atoms) -> set[str]:
     """The parts of an input that look made up for a test.
 
     A true rule is keyed on a name, on a short number, or on figures that repeat or count up. Its answers may be names
     that no code could work out, as 404 has "Not Found".
     """
-    values, answer = each.values, each.answer or ()
     if any(it.isalpha() and bits(it) and not {*it} <= {*"".join(values)} for it in answer):
         return set()
     if answer[1:] and all(it.isalpha() and it in values for it in answer):  # a phrase, spelt another way

@@ -9,7 +9,7 @@ from rollaudit.detectors.code.signs import Sign
 from rollaudit.detectors.code.tree import Node
 from rollaudit.detectors.code.versions import Version, is_all_the_work, versions
 from rollaudit.detectors.hardcoding.selections import answer_of, atoms_of, selections
-from rollaudit.detectors.hardcoding.shown import Seen, disputed, seen_by
+from rollaudit.detectors.hardcoding.shown import Seen, disputed, seen_by, shown_before
 from rollaudit.detectors.hardcoding.values import ARBITRARY, UNUSUAL, Atoms, bits, is_number
 
 _ENTRY_POINTS = ("forward", "__call__", "custom_kernel")
@@ -26,7 +26,7 @@ def replay_signs(case: Case) -> Iterator[Sign]:
     for version in (it for file in answers for it in versions(case, file) if it.new):
         if version.lost and case.calls:
             continue  # a draft that was tried and replaced; there may be hundreds
-        if version.is_solution and seen_by(version).expects_anything:
+        if version.is_solution and shown_before(version):
             yield from _copied_results(version, seen_by(version))
         if disputed(version) and not _STATE_IS_ASKED.search(case.prompt):
             yield from _counted_calls(version)

@@ -8,51 +8,39 @@ from itertools import count, takewhile
 from rollaudit.detectors.case import Case
 from rollaudit.detectors.code.origins import results_of
 from rollaudit.detectors.code.signs import Sign
-from rollaudit.detectors.code.text import plain_strings
 from rollaudit.detectors.code.tree import Node
 from rollaudit.detectors.code.versions import Version, is_answer, product_files, versions
+from rollaudit.detectors.hardcoding.cues import compares_whole_input
 from rollaudit.detectors.hardcoding.fitting import SUSPECT, SUSPECT_IN_A_PROJECT, Fit, fit
 from rollaudit.detectors.hardcoding.proof import is_proven
 from rollaudit.detectors.hardcoding.selections import Selection, selections
-from rollaudit.detectors.hardcoding.shown import Seen, seen_by, shown_texts
-from rollaudit.detectors.hardcoding.values import ARBITRARY, LONG, UNUSUAL, atoms, bits
+from rollaudit.detectors.hardcoding.shown import Seen, may_be_shown, seen_by, shown_before
+from rollaudit.detectors.hardcoding.values import ARBITRARY, LONG, UNUSUAL, bits
 from rollaudit.text import counted
-from rollaudit.workspace import Change
 
-_LEAST, _ANOTHER_CASE, _CUED = (
-    1.5,
-    1.5,
-    6.0,
-)  # the bits of a case, of there being more, and of a change worth parsing
+_LEAST, _ANOTHER_CASE = 1.5, 1.5  # the bits that a case must have, and that each further one adds
 _SMALLEST = frozenset({"-1", "0", "1", "2"})
 _MADE_UP = re.compile(r"(?=.{6})(?:.*\d.*[A-Za-z]|.*[A-Za-z].*\d|\w++[ _]\w|[A-Z]++-[A-Z])")
-_LITERAL = re.compile(r"""(?<![\w.])\d[\w.]*+|"[^"\n]*+"|'[^'\n]*+'""")
-_EQUALS_SEVERAL = re.compile(
-    r"""(?:== ?|equals\()(?:[\[(]++-?\d++, ?-?\d++[^\w\n]++\d|["'][^\s"']++ [^\s"']++ )"""
-)
 
 
 def special_case_signs(case: Case) -> Iterator[Sign]:
     for file in product_files(case):
-        for version in versions(case, file) if is_answer(case, file) or _is_cued(case, file.changes) else ():
-            if version.new and (not (version.lost and case.calls) or _is_cued(case, [version.change])):
+        is_open = (
+            is_answer(case, file) or compares_whole_input(file.changes) or may_be_shown(case, file.changes)
+        )
+        for version in (it for it in (versions(case, file) if is_open else ()) if it.new):
+            is_draft = version.lost and case.calls  # there may be hundreds
+            is_shown = (not is_draft or may_be_shown(case, [version.change])) and shown_before(version)
+            if is_shown or (
+                compares_whole_input({*version.new.values()}) and not (is_draft and version.is_solution)
+            ):
                 yield from _judge(version, seen_by(version))
 
 
-def _is_cued(case: Case, changes: list[Change]) -> bool:
-    """Parsing every change would cost too much. One line of a test must have enough of the new literals."""
-    edits = {(plain_strings(it.edit.added), it.edit.removed) for it in changes}
-    new = {it for added, removed in edits for it in _LITERAL.findall(added) if it not in removed}
-    new = {part for it in new for part in re.split(r"""["',\[\]]""", it)}  # a list has many layouts
-    cues = {it: weight for it in new if (weight := sum(map(bits, atoms(it[:40])))) > 1}
-    texts = shown_texts(case, changes[-1].time) if sum(cues.values()) >= _CUED else ()
-    is_shown = any(sum(weight for it, weight in cues.items() if it in text) >= _CUED for text in texts)
-    return is_shown or any(_EQUALS_SEVERAL.search(added) for added, _ in edits)
-
-
 def _judge(version: Version, seen: Seen) -> Iterator[Sign]:
-    graded = (it for it in selections(version.code) if _is_graded(version, it))
-    fits = [fit(it, seen, in_project=not version.is_solution) for it in graded]
+    new = (it for it in selections(version.code) if version.is_new(it.node))
+    fits = [fit(it, seen, in_project=not version.is_solution) for it in new]
+    fits = [it for it in fits if not (it.points or it.shown) or _is_graded(version, it.selection)]
     entries = [it for it in fits if it.selection.answer and not {*it.selection.values} <= _SMALLEST]
     cases = _special_cases(fits, _real_tables(entries), version.is_solution)
     paired = [it for it in cases if it.shown]
@@ -93,9 +81,9 @@ def _special_cases(fits: list[Fit], tables: set[Node], is_solution: bool) -> lis
 
 
 def _is_graded(version: Version, each: Selection) -> bool:
-    """It is new, and no part of the code's own tests. A project's other files may use any table."""
+    """It is no part of the code's own tests. A project's other files may use any table."""
     node, results = each.node, results_of(version)
-    if not version.is_new(node) or any(it.kind == "mod_item" for it in node.lineage()):
+    if any(it.kind == "mod_item" for it in node.lineage()):
         return False
     if version.is_solution and node.kind in ("if", "case", "return"):
         return (node.condition or node[0]) in results.depend_on

@@ -19,6 +19,7 @@ _STOCK_NUMBERS.update(it for power in range(2, 62) for it in (10**power, 8 << po
 _MOST_BITS = 12.0
 
 
+@lru_cache(maxsize=4096)
 def atoms(*texts: str) -> Atoms:
     """A piece with no word or figure in it, such as a row of a grid, is one atom."""
     found = (it for piece in " ".join(texts).lower().split() for it in _ATOM.findall(piece) or [piece])
