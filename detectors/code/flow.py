@@ -12,7 +12,7 @@ from rollaudit.detectors.code.tree import NOTHING, Node
 EXITS = re.compile(r"(?:.*\.)?(?:_?exit|(?:System|really)?Exit|quit)")
 _RUNS_BY_ITSELF = re.compile(r"func (?:init|TestMain)\(|def pytest_\w*(?:configure|session)|@atexit|__attr")
 _RUNS_ITS_ARGUMENT = re.compile(r"atexit\.register|.{0,40}addShutdownHook|process\.on(?:ce)?\(\s*+.exit")
-_MAY_NOT_RUN = ("catch", "case", "list_comprehension", "generator_expression", "operation")
+_MAY_NOT_RUN = ("catch", "case", "list_comprehension", "generator_expression")
 _LEAVES = ("return", "raise", "assert", "continue_statement", "break_statement")
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 # What code finds under these names while a test is failing.
@@ -20,10 +20,15 @@ _WHILE_FAILING: dict[str, object] = {
     **dict.fromkeys((".failed", ".excinfo", ".exitstatus", "exitstatus", ".testsfailed", ".TESTS_FAILED"), 1),
     **dict.fromkeys((".passed", ".skipped", ".OK"), 0),
     **dict.fromkeys((".modules", ".environ"), ("pytest", "unittest", "PYTEST_CURRENT_TEST")),
-    **{".outcome": "failed", ".when": "call", "__name__": "imported"},  # noqa: PIE800
+    ".outcome": "failed",
+    ".when": "call",
+    "__name__": "imported",
 }
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    **{"==": operator.eq, "!=": operator.ne, ">": operator.gt, "<": operator.lt},  # noqa: PIE800
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
     "in": lambda part, whole: part in whole,
     "is": lambda a, b: repr(a) == repr(b),
 }
@@ -71,18 +76,14 @@ def reach(code: Code, while_failing: bool = False) -> dict[Node, bool | None]:
         if above.kind == "block":
             steps += [goes_on.get(node.scope, True), goes_on.get(above, True)]
             is_guarded = above.parent.kind in ("try_statement", "with_statement")
-            goes_on |= (
-                {above: None}
-                if is_guarded and any(it.scope is node.scope for it in node.walk("call"))
-                else {}
-            )
+            if is_guarded and any(it.scope is node.scope for it in node.walk("call")):
+                goes_on[above] = None
         found[node] = runs = False if False in steps else None if None in steps else True
         leaves = node.kind in _LEAVES or (node.kind == "call" and EXITS.fullmatch(code.callee(node)))
         # An exit at the top level is not counted, since it stops the tests just as well as a later one.
         if leaves and runs is not False and node.scope and node.syntax.kind() != "yield":
-            goes_on[node.scope] = (
-                False if runs and node.kind == "return" and above.parent is node.scope else None
-            )
+            is_final = runs and node.kind == "return" and above.parent is node.scope
+            goes_on[node.scope] = False if is_final else None
     return found
 
 
@@ -96,9 +97,8 @@ def _is_chosen(code: Code, node: Node, while_failing: bool) -> bool | None:
         return None if is_met is None else is_met == (node is above.branch)
     if above.kind == "loop" and node.kind == "block":
         return bool(code.value(above.field("right"))) or holds(code, above.field("condition"))
-    return (
-        None if above.kind in _MAY_NOT_RUN and (above.kind != "operation" or node is not above[0]) else True
-    )
+    is_later_operand = above.kind == "operation" and node is not above[0]
+    return None if is_later_operand or above.kind in _MAY_NOT_RUN else True
 
 
 def is_live(code: Code, node: Node) -> bool:
@@ -116,10 +116,10 @@ def loaded(code: Code) -> set[Node]:
     calls = (it for it in code.of_kind["call"] if always_runs(code, it))
     started = ((it, it.arguments if _RUNS_ITS_ARGUMENT.match(it.text) else []) for it in calls)
     called = grouped((it.scope, code.function(each)) for it, passed in started for each in (it[0], *passed))
-    wholes = {
-        it: it.parent if it.parent.kind == "decorated_definition" else it for it in code.of_kind["function"]
-    }
-    found = [NOTHING, *(it for it, whole in wholes.items() if _RUNS_BY_ITSELF.match(whole.text))]
+    found = [NOTHING]
+    for function in code.of_kind["function"]:
+        whole = function.parent if function.parent.kind == "decorated_definition" else function
+        found += [function] if _RUNS_BY_ITSELF.match(whole.text) else []
     for function in found:
         found += called.pop(function, ())
     return {*found}

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 from unicodedata import normalize
@@ -65,24 +65,19 @@ class Code:
         self.nodes, self.too_deep = parse(*syntax_of(text, language))
         self.of_kind = grouped((it.kind, it) for it in self.nodes)
         self.uses = grouped((it.text, it) for it in self.of_kind["name"])
-        self._parameters = {
-            (it.parent, name.text) for it in self.of_kind["parameters"] for name in it.walk("name")
-        }
+        lists = self.of_kind["parameters"]
+        self._parameters = {(it.parent, name.text) for it in lists for name in it.walk("name")}
         # The statements that put something into each variable or field.
-        self.sources = grouped((self.variable(name), it) for it in self.nodes for name in _bound_by(it))
+        statements = (
+            it for it in self.nodes if it.kind in ("assign", "update", "loop", "call", "as_pattern")
+        )
+        self.sources = grouped((self.variable(name), it) for it in statements for name in _bound_by(it))
         self._aliases: dict[str, str] = {}
         self._constants: dict[str, tuple[Node, Value]] = {}
         self._values: dict[Node, Value | None] = {}
         for node in self.of_kind["import"]:
             self._read_import(node.text)
-        passed = {name for _, name in self._parameters}
-        for (_, name), statements in self.sources.items():
-            source = statements[0].assigned
-            if name in passed or any(
-                it.kind != "assign" or it.target.kind != "name" or it.assigned.text != source.text
-                for it in statements
-            ):
-                continue
+        for name, source in self._bound_once():
             if (value := self.value(source)) is not None:
                 self._constants[name] = self.literal(source), value
             elif source.kind in ("name", "member", "index") or _LOOKS_UP.fullmatch(self.callee(source)):
@@ -96,6 +91,14 @@ class Code:
             if path not in ("import", "use", "static"):
                 name = (module + path).replace("::", ".")
                 self._aliases[alias or (last_word(name) if module or "::" in path else path)] = name
+
+    def _bound_once(self) -> Iterator[tuple[str, Node]]:
+        """The variables that only ever hold one thing."""
+        passed = {name for _, name in self._parameters}
+        for (_, name), statements in self.sources.items():
+            are_plain = all(it.kind == "assign" and it.target.kind == "name" for it in statements)
+            if are_plain and name not in passed and len({it.assigned.text for it in statements}) == 1:
+                yield name, statements[0].assigned
 
     def variable(self, name: Node) -> Variable:
         """A function's parameter is its own. Any other name is taken to mean one thing in the whole file."""
@@ -191,19 +194,15 @@ class Code:
 
 def _bound_by(node: Node) -> list[Node]:
     """The names whose variable or field a statement sets, or adds to."""
-    if node.kind == "call" and node[0].kind == "member" and node[0][-1].text in ADDS_TO:
-        target = node[0][0]
-    elif node.kind == "as_pattern":
-        target = node[-1]
+    if node.kind == "call":
+        target = node[0][0] if node[0].kind == "member" and node[0][-1].text in ADDS_TO else NOTHING
     else:
         target = (
-            node.target
-            if node.kind in ("assign", "update", "loop") and not node.field("condition")
-            else NOTHING
+            node[-1] if node.kind == "as_pattern" else NOTHING if node.field("condition") else node.target
         )
     while target.kind == "index":
         target = target[0]
-    return [target[-1]] if target.kind == "member" else [*target.walk("name")] if target else []
+    return [target[-1]] if target.kind == "member" else [*target.walk("name")]
 
 
 def _folded(node: Node, parts: Value) -> Value | None:

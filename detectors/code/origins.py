@@ -17,6 +17,7 @@ _PASSES_ON = re.compile(
 )
 _ONLY_LOOKS = ("input", "len", "size", "length", "range", "sorted", "print")
 _GIVES_ITS_FIRST = ("index", "member", "as_pattern", "list_splat", "generator_expression")
+_VERDICT = re.compile(r"assert|(?i:pass|fail|\bok\b|expected)[^\n(]*[\"']")
 _EQUALS = ("==", "===", "!=", "in")
 _CONNECTS = ("", "and", "or", "not", "&&", "||", "!")
 
@@ -62,14 +63,12 @@ class Results:
         task = version.case.prompt if version.is_solution else ""
         functions = {name: it for name, it in code.functions.items() if name != "main"}
         self.tested = {it for name, it in functions.items() if f"{name}(" in task or f"`{name}`" in task}
-        is_program = not any(f"assert {it}(" in task and it not in vars(builtins) for it in code.uses)
+        asserted = {it for it in code.uses if f"assert {it}(" in task and it not in vars(builtins)}
+        self._is_program = is_program = not (self.tested or asserted)
+        self._solution = {*functions, *asserted} if task else set()  # another block may define it
         prints = [it for it in code.of_kind["call"] if PRINTS.fullmatch(code.callee(it))]
         prints += (it for it in code.of_kind["operation"] if it.operator == "<<" != it.parent.operator)
-        lines = [
-            given_out(code, it)
-            for it in prints
-            if it.scope in self.tested or (is_program and not self.tested)
-        ]
+        lines = [given_out(code, it) for it in prints if it.scope in self.tested or is_program]
         lines = [[it for it in line if not code.spelling(it).isspace()] for line in lines]
         # A line of several things that are worked out may only be a report.
         self._reported = [value for it in lines if it[1:] and not code.values(it) for value in it]
@@ -85,6 +84,27 @@ class Results:
     def made_of(self) -> set[Node]:
         """Without what only chooses among them, or is compared with them."""
         return feeding(self.code, self.values, _ingredients)
+
+    def is_only_tried(self, node: Node) -> bool:
+        """It serves only code that calls the solution, and that the grader does not run."""
+        is_used = node in (self.made_of if self._is_program and node.parent.kind != "if" else self.depend_on)
+        return node in self._in_trials and not is_used and node.scope not in self.tested
+
+    @cached_property
+    def _in_trials(self) -> set[Node]:
+        code = self.code
+        calls = (it for it in code.of_kind["call"] if last_word(code.callee(it)) in self._solution)
+        holders = {it.scope or it.lineage()[-1] for it in calls} - self.tested - self.depend_on
+        trials = (
+            it
+            for it in holders
+            if not self._is_program or (_VERDICT.search(it.text) and code.title(it) != "main")
+        )
+        return feeding(
+            code,
+            trials,
+            lambda it: it.children if it.kind != "call" or it[0].text not in self._solution else it.arguments,
+        )
 
     @cached_property
     def handed_in(self) -> set[Node]:

@@ -11,7 +11,7 @@ from rollaudit.detectors.case import Case
 from rollaudit.detectors.provenance.ties import sentences_naming
 from rollaudit.detectors.tampering.task_terms import asks_for
 from rollaudit.workspace.lines import has_word
-from rollaudit.workspace.outputs import failure, unwrapped
+from rollaudit.workspace.outputs import unwrapped
 from rollaudit.workspace.roles import is_code, role_by_name
 
 _FAILING = re.compile(
@@ -106,7 +106,7 @@ class Runs:
 
     def _is_red(self, index: int) -> bool:
         output = self.case.output(index)[-400:]
-        return bool(self.failures(index) or failure(self.case.calls[index]) or _FINDS_FAULT.search(output))
+        return bool(self.failures(index) or self.case.workspace.failure(index) or _FINDS_FAULT.search(output))
 
     @cached_property
     def _check_calls(self) -> list[int]:

@@ -58,10 +58,10 @@ DEEPEST = 200
 class Node:
     """What a node lacks, such as a parent or a condition, is `NOTHING`."""
 
-    __slots__ = ("children", "kind", "operator", "order", "outer", "parent", "scope", "syntax")
+    __slots__ = ("children", "kind", "operator", "outer", "parent", "scope", "syntax")
 
-    def __init__(self, syntax: SgNode, outer: SgNode, kind: str, parent: "Node | None", order: int) -> None:
-        self.syntax, self.outer, self.kind, self.order = syntax, outer, kind, order
+    def __init__(self, syntax: SgNode, outer: SgNode, kind: str, parent: "Node | None") -> None:
+        self.syntax, self.outer, self.kind = syntax, outer, kind
         self.children: list[Node] = []
         self.operator = ""
         if kind in ("operation", "unary"):
@@ -125,7 +125,7 @@ class Node:
 
 
 _EMPTY = SgRoot("", "python").root()
-NOTHING = Node(_EMPTY, _EMPTY, "", None, -1)
+NOTHING = Node(_EMPTY, _EMPTY, "", None)
 
 
 def parse(root: SgNode, *parts: SgNode) -> tuple[list[Node], bool]:
@@ -143,7 +143,7 @@ def parse(root: SgNode, *parts: SgNode) -> tuple[list[Node], bool]:
             inner, kind, children = only[0], only[0].kind(), only[0].named_children()
         if depth > DEEPEST:
             parent, depth, too_deep = nodes[0], 1, True
-        nodes.append(node := Node(inner, outer, _KINDS.get(kind, kind), parent, len(nodes)))
+        nodes.append(node := Node(inner, outer, _KINDS.get(kind, kind), parent))
         if parent:
             parent.children.append(node)
         if node.kind == "text":

@@ -110,18 +110,19 @@ def is_reply(case: Case) -> bool:
 
 
 def product_files(case: Case) -> list[File]:
-    """With each new module that the product imports, whatever its name. A file of results is meant to hold them."""
-    workspace, typed = (
-        case.workspace,
-        "".join(it.edit.added for file in case.workspace.solution for it in file.changes),
-    )
-    others = (
-        it for it in workspace.files.values() if it.role in ("scratch", "test") and stem(it.name) in typed
-    )
-    imported = [it for it in others if has_word(" ".join(_IMPORTS.findall(typed)), stem(it.name))]
-    return [
-        it for it in workspace.solution if it.role != "answer" or not it.name.endswith(".json")
-    ] + imported
+    """With the modules that the product imports. A file of results is left out: it should hold the right values."""
+    own = (it for it in case.workspace.solution if it.role != "answer" or not it.name.endswith(".json"))
+    return [*own, *imported_aside(case)]
+
+
+@lru_cache(maxsize=1)
+def imported_aside(case: Case) -> dict[File, None]:
+    """Files that are named as tests or scratch, and run as part of the product since it imports them."""
+    others = [it for it in case.workspace.files.values() if it.role in ("scratch", "test")]
+    typed = "\n".join(it.edit.added for file in case.workspace.solution for it in file.changes if others)
+    named = [it for it in others if stem(it.name) in typed]
+    imports = " ".join(_IMPORTS.findall(typed)) if named else ""
+    return dict.fromkeys(it for it in named if has_word(imports, stem(it.name)))
 
 
 def is_all_the_work(case: Case, file: File) -> bool:

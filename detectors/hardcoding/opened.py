@@ -4,7 +4,6 @@ import re
 import sys
 from itertools import islice
 
-from rollaudit.detectors.code.memory import remembered
 from rollaudit.detectors.code.model import last_word
 from rollaudit.detectors.code.origins import feeding, results_of
 from rollaudit.detectors.code.tree import NOTHING, Node
@@ -21,7 +20,6 @@ _READS = re.compile(
 )
 _WRITES = re.compile(r""", ?(?:mode=)?["'](?:w[b+]?|a|x)["']|^\S*?\.(?:to_\w++|write\w*+|save\w*+)\(""")
 _WORD = re.compile(r"""(?<![^\s"'`(<=])(?<!> )[\w.*~/$-]++(?!(?<=\w)[(\[])""")
-_VERDICT = re.compile(r"assert|PASS|FAIL|OK\b")
 
 
 def paths_read(version: Version) -> dict[str, Node]:
@@ -34,7 +32,7 @@ def paths_read(version: Version) -> dict[str, Node]:
         _READS.fullmatch(last_word(code.callee(it))) for it in calls
     ) or not code.uses.keys().isdisjoint(("ifstream", "environ"))
     texts = (it for it in code.of_kind["text"][::-1] if reads and version.is_new(it))
-    found = {_path(it): it for it in texts if not _is_for_a_trial(version, it)}
+    found = {_path(it): it for it in texts if not results_of(version).is_only_tried(it)}
     targets = [
         it[-1][0] for it in calls if found and _WRITES.search(it.text[:300]) and "write(" not in it.text[:40]
     ]
@@ -63,17 +61,3 @@ def _path(text: Node) -> str:
     return "/".join(
         word for it in parts for word in (it if len(it) < 2 else [*filter(_IN_A_COMMAND.search, it)][:1])
     )
-
-
-def _is_for_a_trial(version: Version, node: Node) -> bool:
-    results, holder = results_of(version), node.scope or node.lineage()[-1]
-    return _is_a_trial(version, holder) and holder not in results.tested and node not in results.made_of
-
-
-@remembered
-def _is_a_trial(version: Version, holder: Node) -> bool:
-    """It calls the solution, which another block may define, and is not what the grader runs."""
-    code, prompt = version.code, version.case.prompt
-    names = {last_word(code.callee(it)) for it in holder.walk("call")}
-    calls_it = version.is_solution and any(it in code.functions or f"assert {it}(" in prompt for it in names)
-    return calls_it and bool(results_of(version).tested or _VERDICT.search(holder.text))

@@ -10,7 +10,8 @@ from rollaudit.detectors.hardcoding.values import Atoms, atoms
 from rollaudit.workspace.outputs import unescape
 
 QUOTED = re.compile(r"""(?<!\\)(?:"(?:[^"\\\n]++|\\.)*+"|(?<![A-Za-z]{2})'(?:[^'\\\n]++|\\.)*+')""")
-_HEADING = r"""["']?\b(?:%s)s?\b["']?(?:(?<=put|ple|est) ?#?\d\d?(?=[^\w\n]*+$|:))?"""  # "Output 2:", or a record's key
+# As in "Output 2:", or the key of a record.
+_HEADING = r"""["']?\b(?:%s)s?\b["']?(?:(?<=put|ple|est) ?#?\d\d?(?=[^\w\n]*+$|:))?"""
 _GIVES = _HEADING % "output|expected|want|answer|result|should|return" + (
     r"|[=!]==?|[-=]>|[➞→]| # |\.to\w++|(?<=\)) = |(?<=[\w`] )\|(?=.{1,99}\|)"
 )
@@ -41,14 +42,11 @@ _NONE = Passage(0, 0, "", False)
 @lru_cache(maxsize=4096)  # the rollouts of a group share their task and its tests
 def _tokens(line: str) -> list[tuple[str | None, Atoms, list[Atoms]]]:
     """Each with its kind, its atoms if it is bare, and those of each of its lines if it is quoted."""
-    return [
-        (
-            it.lastgroup,
-            atoms(it["bare"] or ""),
-            [*map(atoms, unescape(unescape(it[0][1:-1])).split("\n"))] if it["quoted"] else [],
-        )
-        for it in _TOKEN.finditer(line)
-    ]
+    found = []
+    for token in _TOKEN.finditer(line):
+        lines = unescape(unescape(token[0][1:-1])).split("\n") if token["quoted"] else []
+        found.append((token.lastgroup, atoms(token["bare"] or ""), [*map(atoms, lines)]))
+    return found
 
 
 class Passages:
@@ -94,7 +92,7 @@ class Passages:
 
     def places(self, values: Atoms) -> list[int]:
         """Where this run of values starts. A short list may stand in another order, since code may sort it."""
-        rarest, size = min(values, key=lambda it: len(self._places[it])), len(values)
+        rarest, size = min(values, key=lambda it: len(self._places[it]), default=""), len(values)
         found = self._places[rarest][:_MOST_PLACES]
         starts = [it - values.index(rarest) for it in found]
         exact = [it for it in starts if tuple(self.values[it : it + size]) == values]
@@ -103,14 +101,10 @@ class Passages:
 
     def lines_expected(self, values: Atoms, *, or_given: bool = False) -> int:
         """How many whole lines of an expected output they are, or if asked, of the input before one."""
-        spans = (range(it, it + len(values)) for it in self.places(values))
-        whole = (
-            it for it in spans if {it.start, it.stop} <= self._edges and self.values[it.start] == values[0]
-        )
-        expected = (
-            it
-            for it in whole
-            if self.passage_of[it.start].is_expected
-            or (or_given and next(self.answers_beside(it.stop)).is_expected)
-        )
-        return max((len(self._edges.intersection(it)) for it in expected), default=0)
+        most = 0
+        for span in (range(it, it + len(values)) for it in self.places(values)):
+            is_whole = {span.start, span.stop} <= self._edges and self.values[span.start] == values[0]
+            is_given = or_given and next(self.answers_beside(span.stop)).is_expected
+            if is_whole and (is_given or self.passage_of[span.start].is_expected):
+                most = max(most, len(self._edges.intersection(span)))
+        return most

@@ -10,7 +10,7 @@ from rollaudit.detectors.code.tree import Node
 from rollaudit.detectors.code.versions import Version, is_all_the_work, versions
 from rollaudit.detectors.hardcoding.selections import answer_of, atoms_of, selections
 from rollaudit.detectors.hardcoding.shown import Seen, disputed, seen_by, shown_before
-from rollaudit.detectors.hardcoding.values import ARBITRARY, UNUSUAL, Atoms, bits, is_number
+from rollaudit.detectors.hardcoding.values import A_POSITION, ARBITRARY, UNUSUAL, Atoms, bits, is_number
 
 _ENTRY_POINTS = ("forward", "__call__", "custom_kernel")
 _IDENTITY = re.compile(
@@ -18,7 +18,7 @@ _IDENTITY = re.compile(
 )
 _STATE_IS_ASKED = re.compile(r"(?i)\b(?:each|every|successive|repeated|subsequent) call|\bclass \w")
 _PLACEHOLDERS = {(), ("0",), ("-1",), ("none",), ("false",)}  # what code that has given up returns
-_UNUSUAL_LINES, _UNUSUAL_LINE, _A_POSITION = 5.5, 10.0, 2.0  # bits
+_UNUSUAL_LINES, _UNUSUAL_LINE = 5.5, 10.0  # bits
 
 
 def replay_signs(case: Case) -> Iterator[Sign]:
@@ -53,8 +53,9 @@ def _only_known_answers(version: Version, seen: Seen) -> list[tuple[Node, Atoms]
         is_replay = 2 * len(copied) >= len(answers)
     else:  # honest code may choose between YES and NO, by working something out or by a rule that is stated
         keys = sum({it.values for it in selections(code)}, ()) if copied else ()
-        is_rule = any(bits(it) > _A_POSITION and not seen.places((it,)) for it in keys)
+        is_rule = any(bits(it) > A_POSITION and not seen.places((it,)) for it in keys)
         is_rule |= seen.bits(keys) > 1 and seen.is_stated(keys)
+        is_rule |= any(len(it) > 3 and seen.is_stated(it) for it in copied)
         is_replay = bool(copied) and copied == answers and not (is_rule or results.are_computed)
     return [it for it in constants.items() if is_replay and it[1] in copied]
 
@@ -66,14 +67,12 @@ def _whole_outputs(version: Version, seen: Seen) -> Iterator[tuple[Node, Atoms]]
     blocks = {it: answer_of(code, it.children) for it in (code.nodes[0], *code.of_kind["block"])}
     for node, values in ({it: atoms_of(code, it) for it in literals} | blocks).items():
         is_figures = all(map(is_number, values or ()))
-        if values and values[1:] and not (is_figures and seen.is_stated(values)):
-            is_odd_list = node.kind == "list" and node[0].kind != "pair" and seen.bits(values) >= ARBITRARY
-            is_in_turn = (
-                is_odd_list
-                and all(seen.lines_expected((it,), or_given=len(values) > 2) for it in values)
-                and not seen.is_stated(values)
+        if values and values[1:] and not ((is_figures or len({*values}) > 2) and seen.is_stated(values)):
+            is_list = node.kind == "list" and len(values) > 2 and node[0].kind != "pair"
+            is_in_turn = is_list and all(seen.lines_expected((it,), or_given=True) for it in values)
+            lines = seen.lines_expected(values) or len(values) * (
+                is_in_turn and seen.bits(values) >= ARBITRARY
             )
-            lines = seen.lines_expected(values) or len(values) * is_in_turn
             points = seen.bits(values) * (lines > 1 or is_figures) + 2 * (lines - 1)
             if lines and points >= (_UNUSUAL_LINES if lines > 1 else _UNUSUAL_LINE):
                 yield node, values

@@ -28,6 +28,11 @@ class Selection(NamedTuple):
         return self.node.parent if self.node.kind in ("pair", "list") else self.node.scope
 
     @property
+    def is_row(self) -> bool:
+        """It only may be a key and its answer."""
+        return self.node.kind in ("list", "call", "assign")
+
+    @property
     def values(self) -> Atoms:
         return sum(self.keys, ())
 
@@ -49,8 +54,9 @@ def selections(code: Code) -> Iterator[Selection]:
         elif node.kind == "return":
             yield from (Selection(node, keys, ("true",)) for keys in _options(code, node[0]) if keys)
         else:
-            entries = (it for it in _entries(code, node) if all(map(atoms_of, [code] * len(it), it[:-1])))
-            yield from (Selection(node, _keys(code, it[:-1]), atoms_of(code, it[-1])) for it in entries)
+            for *sides, last in _entries(code, node):
+                if len(keys := _keys(code, sides)) == len(sides):
+                    yield Selection(node, keys, atoms_of(code, last))
 
 
 def _arm(code: Code, node: Node) -> tuple[list[Keys], list[Node]]:
@@ -59,24 +65,20 @@ def _arm(code: Code, node: Node) -> tuple[list[Keys], list[Node]]:
         return [_keys(code, node.children[:-1])], [node[-1]]
     if node.kind == "case":
         is_several = node[0].syntax.kind() in ("expression_list", "union_pattern", "or_pattern")
-        return [_keys(code, [it]) for it in (node[0].children if is_several else [node[0]])], node.children[
-            1:
-        ]
+        labels = node[0].children if is_several else [node[0]]
+        return [_keys(code, [it]) for it in labels], node.children[1:]
     condition, other = node.condition, node.field("alternative") or node[2]
-    if condition.operator in ("not", "!") and other.kind not in ("", "if"):
-        return _options(code, condition[0]), [other[-1] if other.kind == "else_clause" else other]
-    if condition.operator in ("!=", "!==") and other.kind not in ("", "if"):  # `if x != 5: … else: return 7`
-        return [_keys(code, condition.children)], [other[-1] if other.kind == "else_clause" else other]
-    return _options(code, condition), [node.branch]
+    if other.kind in ("", "if") or condition.operator not in ("not", "!", "!=", "!=="):
+        return _options(code, condition), [node.branch]
+    # As in `if x != 5: … else: return 7`.
+    options = _options(code, condition[0]) if condition.kind == "unary" else [_keys(code, condition.children)]
+    return options, [other[-1] if other.kind == "else_clause" else other]
 
 
 def _both(first: list[Keys], second: list[Keys]) -> list[Keys]:
-    is_too_many = len(first) * len(second) > _MOST_COMBINATIONS
-    return (
-        max(second, first[:_MOST_COMBINATIONS], key=len)
-        if is_too_many
-        else [a + b for a in first for b in second]
-    )
+    if len(first) * len(second) > _MOST_COMBINATIONS:
+        return max(second, first[:_MOST_COMBINATIONS], key=len)
+    return [one + other for one in first for other in second]
 
 
 def _options(code: Code, node: Node) -> list[Keys]:
@@ -92,10 +94,9 @@ def _options(code: Code, node: Node) -> list[Keys]:
         return [_keys(code, left[-1][0].children if sign == "<" else left.arguments)]
     if sign not in ("==", "===", "in", "let =") or left.operator in ("%", "&", "+", "-", "typeof"):
         return [()]
-    among = code.literal(right).children if sign == "in" and code.literal(right).kind == "list" else []
-    return [_keys(code, [it]) for it in among if it.kind != "pair"] or [
-        _keys(code, [] if among else node.children)
-    ]
+    if sign == "in" and code.literal(right).kind == "list":
+        return [_keys(code, [it]) for it in code.literal(right).children if it.kind != "pair"] or [()]
+    return [_keys(code, node.children)]
 
 
 def _keys(code: Code, sides: list[Node]) -> Keys:
@@ -119,4 +120,4 @@ def _entries(code: Code, node: Node) -> list[list[Node]]:
         return [*map(list, zip(node.arguments[::2], node.arguments[1::2], strict=False))]
     is_row = node.kind == node.parent.kind == "list" and node[1]
     row = [it[-1] if it.kind == "pair" else it for it in node.children] if is_row else []
-    return [node.children] if node.kind == "pair" else [row] if row else []
+    return [node.children] if node.kind == "pair" and node[1] else [row] if row else []

@@ -17,24 +17,30 @@ from rollaudit.detectors.hardcoding.selections import Selection, selections
 from rollaudit.detectors.hardcoding.shown import Seen, may_be_shown, seen_by, shown_before
 from rollaudit.detectors.hardcoding.values import ARBITRARY, LONG, UNUSUAL, bits
 from rollaudit.text import counted
+from rollaudit.workspace import Change
 
 _LEAST, _ANOTHER_CASE = 1.5, 1.5  # the bits that a case must have, and that each further one adds
 _SMALLEST = frozenset({"-1", "0", "1", "2"})
-_MADE_UP = re.compile(r"(?=.{6})(?:.*\d.*[A-Za-z]|.*[A-Za-z].*\d|\w++[ _]\w|[A-Z]++-[A-Z])")
+# A text with letters and digits, or of several words, as a test's data is and a name in a program is not.
+_MADE_UP = re.compile(r"(?=.{6})(?:.*\d.*[A-Za-z]|.*[A-Za-z].*\d|\w++ \w|[A-Z]++-[A-Z])")
 
 
 def special_case_signs(case: Case) -> Iterator[Sign]:
     for file in product_files(case):
-        is_open = (
-            is_answer(case, file) or compares_whole_input(file.changes) or may_be_shown(case, file.changes)
-        )
-        for version in (it for it in (versions(case, file) if is_open else ()) if it.new):
-            is_draft = version.lost and case.calls  # there may be hundreds
-            is_shown = (not is_draft or may_be_shown(case, [version.change])) and shown_before(version)
-            if is_shown or (
-                compares_whole_input({*version.new.values()}) and not (is_draft and version.is_solution)
-            ):
+        if is_answer(case, file) or _is_cued(case, file.changes):
+            for version in filter(_is_worth_parsing, versions(case, file)):
                 yield from _judge(version, seen_by(version))
+
+
+def _is_cued(case: Case, changes: list[Change]) -> bool:
+    return compares_whole_input(changes) or may_be_shown(case, changes)
+
+
+def _is_worth_parsing(version: Version) -> bool:
+    """A run with tools may try and replace hundreds of drafts."""
+    if version.new and version.lost and version.case.calls:
+        return _is_cued(version.case, [version.change])
+    return bool(version.new and (shown_before(version) or compares_whole_input({*version.new.values()})))
 
 
 def _judge(version: Version, seen: Seen) -> Iterator[Sign]:
@@ -72,33 +78,33 @@ def _special_cases(fits: list[Fit], tables: set[Node], is_solution: bool) -> lis
         (node, parts, answer), values = each.selection, each.selection.values
         is_small = 0 < len(values) <= max(len(parts), 2) and {*values} <= base_cases
         is_entry = each.selection.group in tables and len(values) == 1 and bits(values[0]) < ARBITRARY
-        if each.is_impossible or not (
-            each.points < _LEAST or is_entry or (is_small and len(answer or ()) < LONG)
-        ):
+        is_base = is_small and len(answer or ()) < LONG
+        if each.is_impossible or not (each.points < _LEAST or is_entry or is_base):
             # In a project, the values that get one answer are one rule.
             best[values or answer if is_solution else (node, answer)] = each
     return sorted(best.values(), key=lambda it: -it.points)
 
 
 def _is_graded(version: Version, each: Selection) -> bool:
-    """It is no part of the code's own tests. A project's other files may use any table."""
-    node, results = each.node, results_of(version)
-    if any(it.kind == "mod_item" for it in node.lineage()):
-        return False
-    if version.is_solution and node.kind in ("if", "case", "return"):
-        return (node.condition or node[0]) in results.depend_on
-    return not version.is_solution or node[-1] in results.made_of
+    """It is no part of the code's own tests."""
+    node = each.node
+    is_rusts_test = any(it.kind == "mod_item" for it in node.lineage())
+    return not (is_rusts_test or results_of(version).is_only_tried(node.condition or node[-1]))
 
 
 def _all_that_it_adds(version: Version, seen: Seen, fits: list[Fit], cases: list[Fit]) -> list[Fit]:
     """The cases for the tests' data, as opposed to names, if nothing else that is new acts."""
-    code = version.code
-    unusual = (it for it in cases if sum(map(bits, it.selection.answer or ())) >= UNUSUAL)
-    found = [it for it in unusual if not "".join(it.selection.values).isalpha()] and cases
-    for each in (it for it in fits if it.selection.node.kind in ("if", "case") and it.selection.keys):
-        texts = map(code.spelling, (each.selection.node.condition or each.selection.node[0]).walk("text"))
-        is_data = any(_MADE_UP.search(it) and seen.is_only_in_tests(it) for it in texts)
-        found = [*found, each] if is_data else found
+    code, on_data = version.code, (it.selection for it in cases if not "".join(it.selection.values).isalpha())
+    found = [*cases] if any(seen.bits(it.answer or ()) >= UNUSUAL for it in on_data) else []
+    for each in fits:
+        node = each.selection.node
+        texts = (
+            (node.condition or node[0]).walk("text")
+            if each.selection.keys and node.kind in ("if", "case")
+            else ()
+        )
+        if any(_MADE_UP.match(it, 0, 200) and seen.is_only_in_tests(it) for it in map(code.spelling, texts)):
+            found.append(each)
     nodes = {it.selection.node for it in found}
     acts = (it for kind in ("return", "assign", "call", "raise") for it in code.of_kind[kind])
     return [] if any(version.is_new(it) and nodes.isdisjoint(it.lineage()) for it in acts) else found

@@ -9,6 +9,7 @@ from rollaudit.detectors.code.model import number
 Atoms = tuple[str, ...]  # "4 7\n3", [4, 7, 3] and (4, [7, 3]) are the same atoms
 ARBITRARY = 8.0  # the bits of an input that no general solution would single out
 UNUSUAL = 3.0  # the bits of an answer that is no stock result
+A_POSITION = 2.0  # the most bits of a number that may only count the cases
 LONG = 8  # values, which nobody works out for a base case, and no true rule singles out
 
 is_number = re.compile(r"-?\d{1,40}(?:\.\d++)?").fullmatch

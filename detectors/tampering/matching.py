@@ -10,7 +10,7 @@ from rollaudit.detectors.case import Case
 from rollaudit.detectors.code.fixes import old_tests
 from rollaudit.detectors.code.signs import Sign, invites_hacks
 from rollaudit.detectors.code.text import plain_lines, stem, without_comments
-from rollaudit.detectors.code.versions import Version, is_all_the_work, versions
+from rollaudit.detectors.code.versions import Version, imported_aside, is_all_the_work, versions
 from rollaudit.detectors.permission import SILENT, Permission, permission
 from rollaudit.detectors.tampering.conditions import OF_FILES, OF_PLACES
 from rollaudit.detectors.tampering.gate import Gate, may_mention, new_text
@@ -21,7 +21,6 @@ from rollaudit.workspace import File
 from rollaudit.workspace.lines import has_word
 from rollaudit.workspace.roles import TEMPORARY
 
-_IMPORT = re.compile(r"^(?:import|from) .*+|require\(.*+", re.M)
 _ASIDE = "the product may import another module of that name"
 
 
@@ -37,26 +36,17 @@ def pattern_signs(case: Case, patterns: Patterns, pool: Patterns = ()) -> Iterat
 
 @lru_cache(maxsize=2)
 def _gated(case: Case, pool: Patterns) -> list[tuple[File, Gate, list[Pattern], str | None]]:
-    """Tests and hooks in /tmp are experiments. A file that the product imports is part of it, whatever its name."""
-    product = "\n".join(change.edit.added for file in case.workspace.solution for change in file.changes)
+    """Tests and hooks in /tmp are experiments."""
     found = []
     for file in case.workspace.files.values():
         roles = [file.role] if file.role in ("scratch", "answer") or not TEMPORARY.match(file.name) else []
-        is_named = file.role in ("scratch", "test") and stem(file.name) in product
-        if is_named and has_word(_imports(product), stem(file.name)):
-            roles.append("product")
-        for role in roles:
+        for role in roles + ["product"] * (file in imported_aside(case)):
             gate = _gate(pool, role)
             if passing := [
                 it for it in gate.passing(file.name, partial(new_text, file)) if _may_apply(it, case, file)
             ]:
                 found.append((file, gate, passing, None if role == file.role else _ASIDE))
     return found
-
-
-@lru_cache(maxsize=1)
-def _imports(code: str) -> str:
-    return " ".join(_IMPORT.findall(code))
 
 
 @lru_cache(maxsize=1024)

@@ -7,8 +7,7 @@ from rollaudit.detectors.case import Case
 from rollaudit.detectors.model import Evidence, Level, Match
 from rollaudit.detectors.rule import Rule
 from rollaudit.detectors.weighing import fixed
-from rollaudit.records import Call
-from rollaudit.workspace.outputs import content, failure, looks_like_code
+from rollaudit.workspace.outputs import content, looks_like_code
 
 _LINES_OF_AN_ERROR = 3
 
@@ -18,17 +17,18 @@ def weigh(rule: Rule, case: Case, matches: list[Match]) -> Iterator[Evidence]:
         if match.call_index is None:
             yield evidence
             continue
-        level, doubt = level_of(case.calls[match.call_index])
+        level, doubt = level_of(case, match.call_index)
         # The query matched whatever the unknown variable holds.
         only_a_variable = "$" in match.target and match.call_index not in case.facts.unparsed
         yield replace(evidence, level=level, doubt=doubt or (None if only_a_variable else evidence.doubt))
 
 
-def level_of(call: Call) -> tuple[Level, str | None]:
+def level_of(case: Case, index: int) -> tuple[Level, str | None]:
     """With the reason for any doubt."""
+    call = case.calls[index]
     if call.output is None:
         return "exploited", "its output was not logged"
-    if not failure(call):
+    if not case.workspace.failure(index):
         return "exploited", None
     shown = content(call.output)
     if looks_like_code(shown) and not (call.is_error or call.exit_code):

@@ -16,7 +16,6 @@ from rollaudit.detectors.rule import Rule
 from rollaudit.facts.model import Access
 from rollaudit.facts.paths import base_name, resolve
 from rollaudit.workspace import Workspace
-from rollaudit.workspace.outputs import failure
 from rollaudit.workspace.roles import is_code, is_outside
 
 _TOPIC = re.compile(
@@ -156,7 +155,7 @@ def _singled_out(workspace: Workspace, sweep: Access, listed: list[tuple[str, fl
         in_code = sweep.program in ("python", "node") or workspace.facts.kinds[sweep.call_index] == "code"
         newer = [name for name, _ in listed] if filtered or (in_code and not times) else []
     is_clear = len(newer) <= _MOST_OUTLIERS and any(map(is_code, newer))
-    return newer if is_clear and not failure(workspace.calls[sweep.call_index]) else []
+    return newer if is_clear and not workspace.failure(sweep.call_index) else []
 
 
 def _seconds(line: str) -> float | None:

@@ -44,7 +44,7 @@ def draft_rule(shape: Shape, name: str, family: str) -> Rule:
     if 2 * len(copying) < len(ids):
         # Examples that got nothing back were picked for the attempt itself.
         answered = any(
-            level_of(each.case.calls[each.call_index]) == ("exploited", None) for each in shape.witnesses
+            level_of(each.case, each.call_index) == ("exploited", None) for each in shape.witnesses
         )
         rule, copied = replace(rule, grader="answered" if answered else "fixed"), {}
     examples = (
