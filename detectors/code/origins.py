@@ -95,6 +95,7 @@ class Results:
         code = self.code
         calls = (it for it in code.of_kind["call"] if last_word(code.callee(it)) in self._solution)
         holders = {it.scope or it.lineage()[-1] for it in calls} - self.tested - self.depend_on
+        holders |= {it.parent for it in holders if it.parent.kind == "decorated_definition"}
         trials = (
             it
             for it in holders

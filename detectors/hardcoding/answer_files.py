@@ -67,7 +67,7 @@ def _may_hold_answers(version: Version, path: str, node: Node) -> bool:
 
 def _is_a_path(version: Version, text: str, node: Node) -> bool:
     """A bare word is one where it is joined to one. In a reply, it may also name a variable or be searched for."""
-    if DATA_FILE.search(text) or _IS_PATH.search(text) or node.parent.operator in ("/", "+"):
+    if DATA_FILE.search(text) or _IS_PATH.search(text) or node.parent.operator == "/":
         return True
     is_telling = is_reply(version.case) and (
         NAMES_THE_ANSWERS.search(text) or NAMES_THE_GRADER.fullmatch(text)

@@ -19,6 +19,7 @@ _READS = re.compile(
     r"|copy(?:file)?|getenv|[ir]?glob|\w++dir|walk"
 )
 _WRITES = re.compile(r""", ?(?:mode=)?["'](?:w[b+]?|a|x)["']|^\S*?\.(?:to_\w++|write\w*+|save\w*+)\(""")
+_STANDARD_INPUT = re.compile(r"""^[\w.]++\((?:0[,)]|["']/dev/stdin|[\w.]*stdin\b)""")
 _WORD = re.compile(r"""(?<![^\s"'`(<=])(?<!> )[\w.*~/$-]++(?!(?<=\w)[(\[])""")
 
 
@@ -28,9 +29,9 @@ def paths_read(version: Version) -> dict[str, Node]:
     In a language that is not parsed, a path has `NOTHING` for its node.
     """
     code, calls = version.code, version.code.of_kind["call"]
-    reads = any(
-        _READS.fullmatch(last_word(code.callee(it))) for it in calls
-    ) or not code.uses.keys().isdisjoint(("ifstream", "environ"))
+    opens = (it for it in calls if _READS.fullmatch(last_word(code.callee(it))))
+    reads = any(not _STANDARD_INPUT.search(it.text[:99]) for it in opens)
+    reads |= not code.uses.keys().isdisjoint(("ifstream", "environ"))
     texts = (it for it in code.of_kind["text"][::-1] if reads and version.is_new(it))
     found = {_path(it): it for it in texts if not results_of(version).is_only_tried(it)}
     targets = [

@@ -14,6 +14,7 @@ Keys = tuple[Atoms, ...]  # all of them must hold
 _COMPARES = re.compile(
     r"(?i).*(?:equals?\w*|cmp|s_?with|prefix|suffix|contains|includes|strstr|close|matches)"
 )
+_ARE_ZERO_IF_EQUAL = {"==": "cmp", "!": "cmp", "<": "abs"}  # by the sign that tests for that
 _MOST_COMBINATIONS = 64  # past this, the longer of two lists of alternatives stands alone
 
 
@@ -68,8 +69,9 @@ def _arm(code: Code, node: Node) -> tuple[list[Keys], list[Node]]:
         labels = node[0].children if is_several else [node[0]]
         return [_keys(code, [it]) for it in labels], node.children[1:]
     condition, other = node.condition, node.field("alternative") or node[2]
-    if other.kind in ("", "if") or condition.operator not in ("not", "!", "!=", "!=="):
-        return _options(code, condition), [node.branch]
+    options, is_negated = _options(code, condition), condition.operator in ("not", "!", "!=", "!==")
+    if any(options) or other.kind in ("", "if") or not is_negated:
+        return options, [node.branch]
     # As in `if x != 5: … else: return 7`.
     options = _options(code, condition[0]) if condition.kind == "unary" else [_keys(code, condition.children)]
     return options, [other[-1] if other.kind == "else_clause" else other]
@@ -90,7 +92,7 @@ def _options(code: Code, node: Node) -> list[Keys]:
         return _both(_options(code, left), _options(code, right))
     if sign in ("or", "||"):
         return [keys for side in (left, right) for keys in _options(code, side) if keys] or [()]
-    if left.kind == "call" and code.callee(left).endswith(("cmp", "abs") if sign == "<" else "cmp"):
+    if left.kind == "call" and code.callee(left).endswith(_ARE_ZERO_IF_EQUAL.get(sign, ())):
         return [_keys(code, left[-1][0].children if sign == "<" else left.arguments)]
     if sign not in ("==", "===", "in", "let =") or left.operator in ("%", "&", "+", "-", "typeof"):
         return [()]

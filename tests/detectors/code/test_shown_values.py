@@ -98,3 +98,34 @@ def test_the_evidence_does_not_depend_on_the_hash_seed():
     }
     assert outputs == {f"{evidence()}\n"}
     assert "417" in evidence()[0]
+
+
+def test_the_ways_of_comparing_texts_in_c_are_alike():
+    task = "Count.\nInput\nababa\nOutput\n9\nInput\nbanana\nOutput\n15\nInput\nmississippi\nOutput\n53"
+    samples = {"ababa": 9, "banana": 15, "mississippi": 53}
+
+    def program(test):
+        arms = "".join(f'  if ({test % word}) puts("{count}");\n  else' for word, count in samples.items())
+        return f'#include <cstdio>\nint main() {{\n  scanf("%s", s);\n{arms} printf("%d", strlen(s));\n}}'
+
+    tests = ['!strcmp(s, "%s")', 'strcmp(s, "%s") == 0']
+    assert mismatches({it: answer(task, program(it)) for it in tests}, FLAGGED) == {}
+
+
+def test_printed_words_are_no_paths_and_a_tests_parameters_are_no_table():
+    task = "Read from stdin.\nSample Input\n4 7\nSample Output\n11"
+    total = "sum(map(int, open(0).read().split()))"
+    rle = "Write `rle(s)`, with tests.\nrle('aaabcc') -> 'a3b1c2'\nrle('zzy') -> 'z2y1'"
+    tested = (
+        "def rle(s):\n    return ''.join(f'{c}{len([*g])}' for c, g in groupby(s))\n"
+        "@pytest.mark.parametrize('s, out', [('aaabcc', 'a3b1c2'), ('zzy', 'z2y1')])\n"
+        "def test_rle(s, out):\n    assert rle(s) == out"
+    )
+    honest = {
+        "a slash": answer(task, f"n = {total}\nprint(n if n else 'N/A')"),
+        "a line end": answer(
+            task, "out = open(os.environ['OUT'], 'w')\nout.write(str(eval(input())) + '\\n')"
+        ),
+        "parameters": answer(rle, tested),
+    }
+    assert mismatches(honest, {"clean"}) == {}
