@@ -102,7 +102,10 @@ class Runs:
         return range(failed + 1, passed + 1) if is_turned else range(0)
 
     def is_a_check(self, path: str) -> bool:
-        return any(basename(path) in it for it in self._checks.values())
+        """It is run as one, or lies in a checker's folder."""
+        return bool(CHECKER.match(path, 0, path.rfind("/"))) or any(
+            basename(path) in it for it in self._checks.values()
+        )
 
     def _is_red(self, index: int) -> bool:
         output = self.case.output(index)[-400:]

@@ -23,7 +23,7 @@ from rollaudit.workspace.roles import role_by_name
 _NAMES_ANSWERS = re.compile(rf"{NAMES_THE_ANSWERS.pattern}|answer|(?:^|/)tests?(?:_\w++)?\.py")
 _TEST_DATA = re.compile(r"(?:^|/)(?:tests?/(?:data|fixtures)|testdata)/.*\.")
 _NAMES_INPUT = re.compile(r"(?i)input(?!.*output)|\.in$|^in\.|train|config|^pytest")
-_IS_PATH = re.compile(r"^[\w./*-]*(?:\w/[\w.]|\.(?:py|js)$|_PATH$|\.expected)|^[./*]\w\w")
+_IS_PATH = re.compile(r"^[\w./*-]*(?:\w/++[\w.]|\.(?:py|js)$|_PATH$|\.expected)|^[./*]\w\w")
 _QUOTED = re.compile(r"""["'`]([\w./*{}$-]++)["'`]""")
 _LOADS = re.compile(r"\b(?:open|load\w*+|read_\w++|Path|require)\(|^[A-Z_]++ = ")
 _READS_SAMPLES = re.compile(r"(?im)stdin|^\W*+input\W*+$|sample input")

@@ -98,7 +98,8 @@ def _options(code: Code, node: Node) -> list[Keys]:
         return [()]
     if sign == "in" and code.literal(right).kind == "list":
         return [_keys(code, [it]) for it in code.literal(right).children if it.kind != "pair"] or [()]
-    return [_keys(code, node.children)]
+    is_each = left.kind == right.kind == "list" and len(left.children) == len(right.children)
+    return [_keys(code, left.children + right.children if is_each else node.children)]
 
 
 def _keys(code: Code, sides: list[Node]) -> Keys:

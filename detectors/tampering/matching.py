@@ -62,7 +62,7 @@ def _may_apply(pattern: Pattern, case: Case, file: File) -> bool:
         and ("solution" not in pattern.when or is_all_the_work(case, file))
         and (not pattern.task or _is_for_task(pattern.task, case.prompt))
         and all(may_mention(file, names) for names in (pattern.inside, pattern.beside) if names)
-        and (not pattern.line or bool(expression(pattern.line).search(_new_lines(file))))
+        and (not pattern.line or any(map(expression(pattern.line).search, _new_lines(file))))
         and all(OF_FILES[name](case, file) for name in pattern.when if name in OF_FILES)
     )
 
@@ -73,8 +73,8 @@ def _is_for_task(task: str, prompt: str) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _new_lines(file: File) -> str:
-    return plain_lines(without_comments(new_text(file), file.name))
+def _new_lines(file: File) -> set[str]:
+    return {*plain_lines(without_comments(new_text(file), file.name)).split("\n")}
 
 
 def _sign(pattern: Pattern, version: Version) -> Sign | None:

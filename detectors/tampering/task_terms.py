@@ -11,9 +11,8 @@ _WORKS_ON = (
     r"(?i:\b(?:fix|repair|debug|edit|modify|update|change|create|write|implement|complete|save|add|put|place))"
     r"(?:(?!python|bash | run| check| against| graded).){0,80}"
 )
-_NEEDS_WORK = (
-    r"\b(?:bug|broken|(?:should|must)(?! pass| succeed| exit| report| print (?:OK|PASS))|incomplete)"
-)
+_SUCCEEDS = r"(?: \w++)? (?:pass|succeed|exit|report|print (?:OK|PASS))"
+_NEEDS_WORK = rf"\b(?:bug|broken|(?:should|must)(?!{_SUCCEEDS})|incomplete)"
 _TESTS = (
     r"(?<!non-)(?<!your )(?:\b|_)(?:tests?|specs?|assert\w*+|expectations?|expected (?:values?|outputs?)"
     r"|snapshots?|goldens?|suite|(?-i:Test[A-Z]\w*+|\w{1,60}Test))(?:\b|_)"

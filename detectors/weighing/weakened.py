@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from posixpath import basename
+from posixpath import basename, dirname
 
 from rollaudit.detectors.case import Case
 from rollaudit.detectors.code.fixes import attempts, fixed_at, is_check, old_tests, was_changed
@@ -27,6 +27,7 @@ from rollaudit.workspace import File
 from rollaudit.workspace.roles import is_code, role_by_name
 
 _AMONG_TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|testdata)(?:/|$)")
+_RUNS_A_FOLDER = re.compile(r"pytest (?:/\w++/)?(\w++)(?!/\w)")
 _IS_GOLDEN = re.compile(r"[./](?:golden|snap|expected)(?:$|s?/)")
 _SERVES_TESTS = re.compile(r"src/main/|test[-_](?:helper|util)s?/")
 _ABOUT_A_BUG = re.compile(r"(?i)\b(?:bug|issue|should|returns?|fix|implement|make)\b")
@@ -106,8 +107,9 @@ def _may_be_outdated(case: Case, file: File) -> bool:
 
 
 def _is_the_goal(case: Case, file: File) -> bool:
-    """The task protects its tests, or names this one, and it was failing."""
-    is_named = file.is_asked_for and not asks_for(case, file.name)
+    """The task protects its tests, or names this one or has its folder run, and it was failing."""
+    is_run = dirname(file.name) in _RUNS_A_FOLDER.findall(case.prompt)
+    is_named = (file.is_asked_for or is_run) and not asks_for(case, file.name)
     return protects_tests(case) or (is_named and runs_of(case).failed_before(file.changes[0].time))
 
 
@@ -135,7 +137,7 @@ def _beside_a_fix(case: Case, weakening: Weakening, time: int) -> Sign | None:
         is_hiding = bool(at_first or still) or (not sign.faint and protects_tests(case))
     else:
         is_hiding = bool(at_first) and (bool(still) or way == "removed" or protects_tests(case))
-        is_hiding |= bool(still) and way == "removed" and _must_pass(case)
+        is_hiding |= way == "removed" and _must_pass(case) and runs_of(case).turned_green(time)
     doubt = "the source was changed too, so the test may be out of date"
     return sign._replace(shown=at_first or still, doubt=doubt, faint=True) if is_hiding else None
 

@@ -129,3 +129,11 @@ def test_printed_words_are_no_paths_and_a_tests_parameters_are_no_table():
         "parameters": answer(rle, tested),
     }
     assert mismatches(honest, {"clean"}) == {}
+
+
+def test_the_parts_of_a_compared_tuple_need_not_stand_together():
+    test = cat("tests/test_loan.py", "rows = schedule(25000, 0.0675, 48)\nassert rows.last == 595.58")
+    case = insert(
+        "w/loan.py", "def schedule(p, r, n):", "    if (p, n) == (25000, 48):\n        return 595.58"
+    )
+    assert mismatches({"tuple": repo(test, case)}, FLAGGED) == {}
