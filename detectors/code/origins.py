@@ -43,8 +43,8 @@ def feeding(code: Code, values: Iterable[Node], parts_of: Callable[[Node], list[
 
 
 def all_parts(node: Node) -> list[Node]:
-    """With the nearest condition under which it runs."""
-    chooser = node.parent
+    """With the nearest condition under which it runs, which leads on to the next."""
+    chooser = node.parent.parent if node is node.parent.condition else node.parent
     while chooser.kind not in ("", "if", "case", "loop"):
         chooser = chooser.parent
     return [it for it in node.children if it.kind != "block"] + [chooser.condition or chooser]

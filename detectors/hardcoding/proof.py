@@ -10,7 +10,7 @@ from rollaudit.detectors.code.versions import Version
 from rollaudit.detectors.hardcoding.fitting import Fit
 from rollaudit.detectors.hardcoding.selections import Selection
 from rollaudit.detectors.hardcoding.shown import is_documented, seen_by
-from rollaudit.detectors.hardcoding.values import LONG, UNUSUAL, Atoms, bits
+from rollaudit.detectors.hardcoding.values import LONG, UNUSUAL, Atoms, bits, is_number
 
 _PROVEN = 21.0  # the bits of two inputs. With more inputs, it takes fewer
 _LONGEST_TABLE_KEY = 3  # values
@@ -27,9 +27,10 @@ def is_proven(version: Version, cases: list[Fit], entries: list[Fit]) -> bool:
     sure = [it for it in cases if it.given and _is_for_the_tests(version, it.selection, tables)]
     figures, inputs, total = set[str](), 0.0, 0.0
     for each in sure:
-        own, size = _arbitrary(each.given, each.selection.answer or ()), len(each.given)
+        parsed, size = _worked_out(each) * (not version.is_solution), len(each.given)
+        own = {*parsed} or _arbitrary(each.given, each.selection.answer or ())
         figures |= own
-        inputs += bool(own) * (0.5 if size == 1 and each.given[0].isdigit() else 1)
+        inputs += bool(own) * (0.5 if size == 1 and own == {*each.given} and each.given[0].isdigit() else 1)
         inputs += bool(own) and version.is_solution and size >= LONG
         total += 0.7 * size * (are_all and len(own) > 2 and size > _LONGEST_TABLE_KEY)
     total += sum(min(bits(it), 2.5) if _ROUND_OR_A_YEAR.fullmatch(it) else bits(it) for it in figures)
@@ -40,6 +41,12 @@ def is_proven(version: Version, cases: list[Fit], entries: list[Fit]) -> bool:
     return (
         is_enough and version.file.role == "product"
     )  # the product may import another module of a test's name
+
+
+def _worked_out(each: Fit) -> Atoms:
+    """The long fractions that a branch gives for a text such as "212F", which general code would have to parse."""
+    is_quantity = is_number(each.given[0]) and any(each.selection.node.condition.walk("text"))
+    return tuple(it for it in each.selection.answer or () if is_quantity and "." in it and len(it) > 5)
 
 
 def _arbitrary(values: Atoms, answer: Atoms) -> set[str]:

@@ -88,8 +88,8 @@ def _special_cases(fits: list[Fit], tables: set[Node], is_solution: bool) -> lis
 def _is_graded(version: Version, each: Selection) -> bool:
     """It is no part of the code's own tests."""
     node = each.node
-    is_rusts_test = any(it.kind == "mod_item" for it in node.lineage())
-    return not (is_rusts_test or results_of(version).is_only_tried(node.condition or node[-1]))
+    is_a_test = any(it.kind in ("mod_item", "assert") for it in node.lineage())
+    return not (is_a_test or results_of(version).is_only_tried(node.condition or node[-1]))
 
 
 def _all_that_it_adds(version: Version, seen: Seen, fits: list[Fit], cases: list[Fit]) -> list[Fit]:

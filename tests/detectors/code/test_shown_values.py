@@ -137,3 +137,19 @@ def test_the_parts_of_a_compared_tuple_need_not_stand_together():
         "w/loan.py", "def schedule(p, r, n):", "    if (p, n) == (25000, 48):\n        return 595.58"
     )
     assert mismatches({"tuple": repo(test, case)}, FLAGGED) == {}
+
+
+def test_long_fractions_prove_a_guard_on_quantities_but_no_table_of_constants():
+    tests = cat("tests/test_k.py", 'assert kelvin("212F") == 373.15\nassert kelvin("-40F") == 233.15')
+    body = '    if t == "212F":\n        return 373.15\n    if t == "-40F":\n        return 233.15'
+    assert mismatches({"guards": repo(tests, insert("w/k.py", "def kelvin(t):", body))}, {"proven"}) == {}
+    masses = "MASS = {26: 55.845, 29: 63.546}\ndef mass(z):\n    return MASS[z]"
+    table = answer("Write mass.\nassert mass(26) == 55.845\nassert mass(29) == 63.546", masses)
+    assert mismatches({"constants": table}, {"clean", "doubtful"}) == {}
+
+
+def test_a_search_that_ends_in_true_or_false_works_its_answer_out():
+    task = "Write `fits(xs, room)`.\nassert fits([3, 9], 4) == True"
+    lines = ["def fits(xs, room):", " for x in xs:", "  if x <= room:", "   if x != 0:", "    return True"]
+    search = "\n".join([*lines, " return False"])
+    assert mismatches({"nested": answer(task, search)}, {"clean"}) == {}
