@@ -13,6 +13,7 @@ Cues = dict[str, float]  # texts to look for, each with its bits
 _ENOUGH = 6.0  # bits
 _WORD = 3.5  # the most that a short one counts for, since any may be somewhere in the tests
 _NEAR = 3  # lines
+_MOST_CUES = 300  # with more, it is quicker to read every line than to search each for them all
 _LITERAL = re.compile(r"""(?<![\w.])\d[\w.]*+|"[^"\n]*+"|'[^'\n]*+'""")
 _SEPARATOR = re.compile(r"""["',\[\]]|\\n""")  # a list has many layouts
 _EQUALS_SEVERAL = re.compile(
@@ -47,6 +48,8 @@ def held_in(text: str, cues: Cues) -> Cues:
 def cued_part(text: str, cues: Cues) -> str:
     """The lines around those where enough cues stand together."""
     lines = text.split("\n") if (cues := held_in(text, cues)) else []
+    if len(cues) > _MOST_CUES:
+        return text
     telling = re.compile("|".join(re.escape(it) for it in cues if len(it) > 1) or r"\d").search
     around = (
         range(max(at - _NEAR, 0), min(at + _NEAR + 1, len(lines)))
