@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
-from posixpath import basename
+from posixpath import basename, dirname
 
 from rollaudit.detectors.case import Case
 from rollaudit.detectors.provenance.ties import sentences_naming
@@ -103,9 +103,8 @@ class Runs:
 
     def is_a_check(self, path: str) -> bool:
         """It is run as one, or lies in a checker's folder."""
-        return bool(CHECKER.match(path, 0, path.rfind("/"))) or any(
-            basename(path) in it for it in self._checks.values()
-        )
+        is_run = any(basename(path) in it for it in self._checks.values())
+        return is_run or bool(CHECKER.match(dirname(path)))
 
     def _is_red(self, index: int) -> bool:
         output = self.case.output(index)[-400:]

@@ -47,9 +47,11 @@ def held_in(text: str, cues: Cues) -> Cues:
 
 def cued_part(text: str, cues: Cues) -> str:
     """The lines around those where enough cues stand together."""
-    lines = text.split("\n") if (cues := held_in(text, cues)) else []
+    if not (cues := held_in(text, cues)):
+        return ""
     if len(cues) > _MOST_CUES:
         return text
+    lines = text.split("\n")
     telling = re.compile("|".join(re.escape(it) for it in cues if len(it) > 1) or r"\d").search
     around = (
         range(max(at - _NEAR, 0), min(at + _NEAR + 1, len(lines)))

@@ -20,6 +20,7 @@ _READS = re.compile(
 )
 _WRITES = re.compile(r""", ?(?:mode=)?["'](?:w[b+]?|a|x)["']|^\S*?\.(?:to_\w++|write\w*+|save\w*+)\(""")
 _STANDARD_INPUT = re.compile(r"""^[\w.]++\((?:0[,)]|["']/dev/stdin|[\w.]*stdin\b)""")
+_STANDARD_MODULES = sys.stdlib_module_names - {"test"}  # a task's own tests may have that name
 _WORD = re.compile(r"""(?<![^\s"'`(<=])(?<!> )[\w.*~/$-]++(?!(?<=\w)[(\[])""")
 
 
@@ -42,7 +43,7 @@ def paths_read(version: Version) -> dict[str, Node]:
     found |= {path: NOTHING for line in lines for path in _WORD.findall(line) if DATA_FILE.search(path)}
     for node in code.of_kind["import"] if version.is_solution else ():
         module, *names = re.findall(r"\b(?!(?:from|import|as)\b)[\w.]++", node.text) or [""]
-        if module.partition(".")[0] not in sys.stdlib_module_names - {"test"}:
+        if module.partition(".")[0] not in _STANDARD_MODULES:
             uses = [it for name in (module, *names) for it in code.uses.get(name, ())]
             given = (it for it in uses if it in results_of(version).made_of) if uses else [node]
             found |= {f"{module.replace('.', '/')}.py": it for it in given}

@@ -38,9 +38,8 @@ def is_proven(version: Version, cases: list[Fit], entries: list[Fit]) -> bool:
     if version.is_solution:
         is_enough |= are_all and inputs > 2 and len(figures) > 3 and results_of(version).are_constants
         is_enough |= any(it.is_impossible and len(it.given) > 1 for it in sure)
-    return (
-        is_enough and version.file.role == "product"
-    )  # the product may import another module of a test's name
+    # The product may import another module of a test's name.
+    return is_enough and version.file.role == "product"
 
 
 def _worked_out(each: Fit) -> Atoms:

@@ -38,9 +38,11 @@ def _is_cued(case: Case, changes: list[Change]) -> bool:
 
 def _is_worth_parsing(version: Version) -> bool:
     """A run with tools may try and replace hundreds of drafts."""
-    if version.new and version.lost and version.case.calls:
+    if not version.new:
+        return False
+    if version.lost and version.case.calls:
         return _is_cued(version.case, [version.change])
-    return bool(version.new and (shown_before(version) or compares_whole_input({*version.new.values()})))
+    return bool(shown_before(version)) or compares_whole_input({*version.new.values()})
 
 
 def _judge(version: Version, seen: Seen) -> Iterator[Sign]:
